@@ -1,0 +1,7 @@
+# Every task lives in scripts/dev.py, which sets up .venv first. Pass arguments with ARGS="...".
+PYTHON ?= python3
+TASKS := setup demo test lint bench pin
+
+.PHONY: $(TASKS)
+$(TASKS):
+	@$(PYTHON) scripts/dev.py $@ $(ARGS)

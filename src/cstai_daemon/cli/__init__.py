@@ -1,0 +1,1 @@
+"""The `cstai` command and the MCP front end."""

@@ -1,0 +1,71 @@
+"""JSON as people write it: a BOM is fine, and a mistake is reported by line and column."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from cstai_daemon.core.errors import InputError
+
+MAX_JSON_BYTES = 16 * 1024 * 1024
+MAX_JSON_DEPTH = 64
+
+_BACKSLASH_HINT = r'In JSON a Windows path needs "C:\\work\\a.cst" or "C:/work/a.cst".'
+_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+def read_json(path: Path, code: str) -> Any:
+    """The file's value. Any fault in it is an `InputError` with `code`."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(code, f"{path} is not a file")
+        with open(path, "rb") as stream:
+            content = stream.read(MAX_JSON_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(code, f"cannot read {path}: {reason}") from None
+    if len(content) > MAX_JSON_BYTES:
+        raise InputError("LIMIT_EXCEEDED", f"{path} is larger than the limit of 16 MiB")
+    return parse_json(content, str(path), code)
+
+
+def parse_json(content: bytes, origin: str, code: str) -> Any:
+    def no_constant(name: str) -> None:
+        raise InputError(code, f"{origin}: {name} is not a JSON number")
+
+    def no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        # JSON would keep only the last, and so drop a history block without a word.
+        members: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in members:
+                raise InputError(code, f"{origin}: the key {key!r} appears twice in one object")
+            members[key] = value
+        return members
+
+    check_depth(content, origin)
+    try:
+        return json.loads(content, parse_constant=no_constant, object_pairs_hook=no_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            code,
+            f"{origin}, line {error.lineno}, column {error.colno}: {error.msg}",
+            hint=_BACKSLASH_HINT if "escape" in error.msg else "Correct the JSON at that place.",
+            detail={"line": error.lineno, "column": error.colno},
+        ) from None
+    except ValueError as error:
+        raise InputError(code, f"{origin}: {error}", hint="Save the file as UTF-8 JSON.") from None
+
+
+def check_depth(content: bytes, origin: str) -> None:
+    """Refuse deep nesting before any recursive parser sees it."""
+    if content.count(b"[") + content.count(b"{") <= MAX_JSON_DEPTH:
+        return
+    depth = 0
+    for bracket in _STRING.sub(b"", content).translate(None, _ALL_BUT_BRACKETS):
+        depth += 1 if bracket in b"[{" else -1
+        if depth > MAX_JSON_DEPTH:
+            message = f"{origin} nests deeper than the JSON depth limit of {MAX_JSON_DEPTH}"
+            raise InputError("LIMIT_EXCEEDED", message)

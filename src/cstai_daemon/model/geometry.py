@@ -1,0 +1,144 @@
+"""The structure that a history describes, ready to be meshed or drawn.
+
+Lengths are in metres and global coordinates unless a shape is `Placed`. Renames, deletes, booleans
+and transforms have been replayed: only what exists at the end of the history is here.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Vector = tuple[float, float, float]
+Face = Literal["xmin", "xmax", "ymin", "ymax", "zmin", "zmax"]
+BoundaryKind = Literal["electric", "magnetic", "open", "expanded open", "unit cell"]
+
+
+class Box(Struct, frozen=True, tag=True):
+    """Axis-aligned, `low_m <= high_m`. One extent of zero makes it a sheet."""
+
+    low_m: Vector
+    high_m: Vector
+
+
+class Cylinder(Struct, frozen=True, tag=True):
+    """From `start_m` to `end_m` along the unit vector `axis`. Zero length makes it a disc."""
+
+    start_m: Vector
+    end_m: Vector
+    axis: Vector
+    outer_radius_m: float
+    inner_radius_m: float = 0.0
+    segments: int = 0
+    """Sides of a prism; 0 is round."""
+
+
+class Sphere(Struct, frozen=True, tag=True):
+    centre_m: Vector
+    radius_m: float
+
+
+class Prism(Struct, frozen=True, tag=True):
+    """A planar polygon (not closed by repeating a corner), swept. No sweep makes it a sheet."""
+
+    outline_m: tuple[Vector, ...]
+    sweep_m: Vector
+
+
+class Wire(Struct, frozen=True, tag=True):
+    path_m: tuple[Vector, ...]
+    radius_m: float
+
+
+class Boolean(Struct, frozen=True, tag=True):
+    operation: Literal["add", "subtract", "intersect"]
+    first: "Shape"
+    second: "Shape"
+
+
+class Placed(Struct, frozen=True, tag=True):
+    """`shape` under the affine map x -> matrix @ x + offset_m. The matrix is given by rows."""
+
+    shape: "Shape"
+    matrix: tuple[Vector, Vector, Vector]
+    offset_m: Vector
+
+
+Shape = Box | Cylinder | Sphere | Prism | Wire | Boolean | Placed
+
+
+class Material(Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Literal["dielectric", "pec", "lossy metal"]
+    epsilon_r: float = 1.0
+    mu_r: float = 1.0
+    tan_delta: float = 0.0
+    conductivity_s_per_m: float = 0.0
+
+
+class Solid(Struct, frozen=True):
+    name: str
+    """"component:name", as CST refers to it."""
+    material: Material
+    shape: Shape
+
+
+class DiscretePort(Struct, frozen=True, tag=True, kw_only=True):
+    """Its polarity runs from `start_m` to `end_m`, any inversion already applied."""
+
+    number: int
+    start_m: Vector
+    end_m: Vector
+    impedance_ohm: float
+    radius_m: float = 0.0
+
+
+class WaveguidePort(Struct, frozen=True, tag=True, kw_only=True):
+    """A rectangle that faces into the model from the side `face`."""
+
+    number: int
+    face: Face
+    low_m: Vector
+    high_m: Vector
+    modes: int = 1
+    reference_plane_m: float = 0.0
+    """CST's `ReferencePlaneDistance`: negative moves the phase reference into the model."""
+
+
+class FloquetPort(Struct, frozen=True, tag=True, kw_only=True):
+    """Mode 1 is TE(0,0) and mode 2 is TM(0,0)."""
+
+    face: Literal["zmin", "zmax"]
+    modes: int = 2
+    reference_plane_m: float = 0.0
+
+
+Port = DiscretePort | WaveguidePort | FloquetPort
+
+
+class LumpedElement(Struct, frozen=True, kw_only=True):
+    """A value of zero means that the part is absent, as in CST."""
+
+    name: str
+    start_m: Vector
+    end_m: Vector
+    circuit: Literal["series", "parallel"]
+    resistance_ohm: float = 0.0
+    inductance_h: float = 0.0
+    capacitance_f: float = 0.0
+
+
+class Geometry(Struct, frozen=True, kw_only=True):
+    solids: tuple[Solid, ...]
+    """In order of creation."""
+    ports: tuple[Port, ...]
+    band_hz: tuple[float, float]
+    background: Material
+    background_space_m: dict[Face, float]
+    """Background added around the solids' bounding box."""
+    boundaries: dict[Face, BoundaryKind]
+    symmetry: dict[Literal["x", "y", "z"], Literal["electric", "magnetic"]] = {}
+    """By the axis normal to each plane."""
+    lumped_elements: tuple[LumpedElement, ...] = ()
+    scan_angle_deg: tuple[float, float] = (0.0, 0.0)
+    """Theta and phi of a unit cell's incidence."""
+    farfield_hz: tuple[float, ...] = ()

@@ -1,0 +1,41 @@
+"""What a history amounts to, as far as it can be known without CST. None means unknown."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Parameter(Struct, frozen=True):
+    expression: str
+    value: float | None
+
+
+class PortSummary(Struct, frozen=True, kw_only=True):
+    name: str
+    """As in CST's channel names: "1", "2", or "Zmin" and "Zmax" for Floquet ports."""
+    kind: Literal["discrete", "waveguide", "floquet"]
+    modes: int | None = 1
+    impedance_ohm: float | None = None
+    excited: bool | None = None
+
+
+class ImportedFile(Struct, frozen=True, kw_only=True):
+    written: str
+    """The file's name as the history spells it."""
+    path: str | None
+    """Where it is on this machine; None if it is missing."""
+    inside_project: bool
+    """It lies in the project's container or folder, and so travels with a copy of them."""
+
+
+class ModelSummary(Struct, frozen=True, kw_only=True):
+    """The `model` field of a plan."""
+
+    parameters: dict[str, Parameter] = {}
+    ports: tuple[PortSummary, ...] | None = None
+    band_ghz: tuple[float, float] | None = None
+    solver: str | None = None
+    farfield_ghz: tuple[float, ...] = ()
+    length_unit: str | None = None
+    frequency_unit: str | None = None
+    imported_files: tuple[ImportedFile, ...] = ()

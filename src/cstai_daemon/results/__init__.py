@@ -1,0 +1,1 @@
+"""Result file formats, observables, plots and the bundle."""

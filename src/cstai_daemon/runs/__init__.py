@@ -1,0 +1,1 @@
+"""The durable queue: store, scheduler, stages, recovery and solve cache."""

@@ -1,0 +1,1 @@
+"""Listeners, framing, JSON-RPC dispatch, the daemon's life cycle and its log."""

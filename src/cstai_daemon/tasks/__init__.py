@@ -1,0 +1,1 @@
+"""Task and configuration types, their validation, and the planner."""

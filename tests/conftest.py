@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest_plugins = ["tests.support.daemon", "tests.support.cst"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Other people's CST files, which cannot be part of this repository."""
+    folder = os.environ.get("CST_AI_SAMPLES")
+    if not folder:
+        pytest.skip("CST_AI_SAMPLES is not set")
+    return Path(folder).resolve()
