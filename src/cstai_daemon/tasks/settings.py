@@ -37,6 +37,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     log_file_mb: Positive = 10.0
     log_files: Count = 5
     cst_python: str | None = None
+    cst_libraries: str | None = None
+    """CST's `python_cst_libraries` folder, if `cst_python` does not find it."""
+    cst_start_patience_s: Positive = 300.0
+    """How long CST may take to begin a solve before the start counts as refused."""
     cst_call_deadline_s: Positive = 120.0
     """How long a call into CST may take before the run needs attention."""
     emerge_slots: Count = field(default_factory=_default_slots)

@@ -1,0 +1,1 @@
+"""The engine that drives a running CST Studio Suite, through a worker under CST's Python."""

@@ -1,0 +1,144 @@
+"""From what the worker has read and exported to a `SolveOutput`."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from cstai_daemon.core.errors import EngineError
+from cstai_daemon.engines.cst.record import PROJECT, SOLVER_LOG, Record
+from cstai_daemon.engines.cst.solver_log import judge_convergence, keep_log
+from cstai_daemon.results.neutral import FarfieldFile, SolveOutput
+
+S_PARAMETER_FILE = "s_parameters.json"
+
+# Until a far field is selected, CST's getters answer with these instead of failing.
+_SENTINELS = (0.0, -200.0)
+_POWERS_AND_FREQUENCY = re.compile(r"Stimulated Power.*\n\s*(?:\S+\s+){3}([\d.]+(?:[eE][-+]?\d+)?)")
+_HEADER_BYTES = 4096
+
+
+class Curves(Struct, frozen=True, kw_only=True):
+    tree: list[str]
+    channels: list[str]
+    sample_count: int
+    parameters: dict[str, float]
+    """The values that CST has filed the curves under."""
+    adaptation: list[str]
+    convergence: list[str]
+    mesh_timeline: dict[str, Any]
+    frequency_sweep_state: dict[str, Any]
+
+
+class Export(Struct, frozen=True, kw_only=True):
+    tree_path: str
+    file: str
+    before: dict[str, Any]
+    after: dict[str, Any] = {}
+    error: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.tree_path.partition("\\")[2]
+
+
+def assemble(record: Record, curves: Curves, exports: list[Export]) -> SolveOutput:
+    farfields, farfield_warnings = _farfields(Path(record.folder), exports)
+    if not curves.channels and not farfields:
+        raise EngineError(
+            "RESULT_NOT_FOUND",
+            "the project has no S-parameters and no far field",
+            detail={"available": curves.tree[:50]},
+        )
+    solver_type, adapted = record.readback.get("solver_type", ""), bool(curves.adaptation)
+    converged, complaint = judge_convergence(keep_log(record), solver_type, adapted=adapted)
+    posted = [f"CST: {text}" for kind, text in record.messages if kind in ("WARNING", "ERROR")]
+    return SolveOutput(
+        engine="cst",
+        engine_version=record.cst_version,
+        s_parameters=S_PARAMETER_FILE if curves.channels else None,
+        farfields=farfields,
+        log=SOLVER_LOG,
+        project=PROJECT,
+        failed_checks=_foreign_values(record.readback.get("parameters", {}), curves.parameters),
+        converged=converged,
+        warnings=tuple(filter(None, [complaint, *farfield_warnings, *posted[:5]])),
+        observables={
+            "mesh_timeline": curves.mesh_timeline,
+            "frequency_sweep_state": curves.frequency_sweep_state,
+            "result_inventory": _inventory(curves, exports),
+        },
+    )
+
+
+def _foreign_values(built: dict[str, float | None], filed: dict[str, float]) -> tuple[str, ...]:
+    by_folded = {name.lower(): value for name, value in filed.items()}
+    return tuple(
+        f"CST filed these curves under {name} = {theirs:g}, but the point has {ours:g}."
+        for name, ours in built.items()
+        if ours is not None
+        and (theirs := by_folded.get(name.lower())) is not None
+        and not math.isclose(ours, theirs, rel_tol=1e-6)
+    )
+
+
+def _inventory(curves: Curves, exports: list[Export]) -> dict[str, Any]:
+    reflections = [name for name in curves.channels if len(set(name[1:].split(","))) == 1]
+    return {
+        "tree_item_count": len(curves.tree),
+        "s_parameter_channels": curves.channels,
+        "s_parameter_sample_counts": dict.fromkeys(curves.channels, curves.sample_count),
+        "farfield_results": [export.tree_path for export in exports],
+        "adaptive_meshing_results": curves.adaptation,
+        "convergence_results": curves.convergence,
+        "reflection_channel": min(reflections or curves.channels, default=None),
+    }
+
+
+def _farfields(folder: Path, exports: list[Export]) -> tuple[tuple[FarfieldFile, ...], list[str]]:
+    files, warnings = [], []
+    for export in exports:
+        frequency_ghz = None if export.error else _frequency_ghz(folder / export.file)
+        if frequency_ghz:
+            files.append(_farfield_file(export, frequency_ghz))
+            continue
+        reason = export.error or "the export holds no frequency"
+        message = f"the far field '{export.name}' could not be exported: {reason}"
+        if "broadband" not in export.name.lower():  # Such a monitor has no one frequency.
+            detail = {"available": [other.tree_path for other in exports]}
+            raise EngineError("RESULT_ACTIVATION_FAILED", message, detail=detail)
+        warnings.append(f"CST: {message}.")
+    return tuple(files), warnings
+
+
+def _frequency_ghz(path: Path) -> float | None:
+    """The file's own word, since a monitor's name is free text."""
+    with open(path, encoding="latin-1") as stream:
+        found = _POWERS_AND_FREQUENCY.search(stream.read(_HEADER_BYTES))
+    return float(found[1]) / 1e9 if found else None
+
+
+def _farfield_file(export: Export, frequency_ghz: float) -> FarfieldFile:
+    was_inactive = all(value in _SENTINELS for value in export.before.values())
+    is_inactive = any(value in _SENTINELS for value in export.after.values())
+    activation = {
+        "farfield_name": export.name,
+        "tree_path": export.tree_path,
+        "activation": {"method": "SelectTreeItem", "selected": True},
+        "sentinel_transition": {
+            "before_all_sentinels": was_inactive,
+            "after_any_sentinel": is_inactive,
+            "proves_activation": was_inactive and not is_inactive,
+        },
+        "BEFORE_ACTIVATION": export.before,
+        "AFTER_ACTIVATION": export.after,
+        "side_effects": "The selection and plot settings of a private copy, closed unsaved.",
+    }
+    return FarfieldFile(
+        file=export.file,
+        name=export.name,
+        frequency_ghz=frequency_ghz,
+        observables={"radiator_efficiencies": export.after, "farfield_activation": activation},
+    )

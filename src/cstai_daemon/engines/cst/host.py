@@ -1,0 +1,318 @@
+"""The `Engine` for CST Studio Suite.
+
+A solve belongs to CST, not to us: neither the daemon's death nor the worker's disturbs it. Each
+step is recorded in the attempt's folder before it is taken, and is safe to take again, but for
+`start_solver`, which is sent once.
+"""
+
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import anyio
+import structlog
+from msgspec import convert, structs
+
+from cstai_daemon.core.errors import CstAiError, EngineError
+from cstai_daemon.core.home import Home
+from cstai_daemon.core.process import is_alive
+from cstai_daemon.engines.cst import obstacles
+from cstai_daemon.engines.cst.attaching import Attacher, recorded_process
+from cstai_daemon.engines.cst.collecting import S_PARAMETER_FILE, Curves, Export, assemble
+from cstai_daemon.engines.cst.link import Refused, WorkerLink
+from cstai_daemon.engines.cst.obstacles import Signpost
+from cstai_daemon.engines.cst.recipe import check_build, make_recipe
+from cstai_daemon.engines.cst.record import PROJECT, Baseline, Record, load_record
+from cstai_daemon.engines.cst.solve import DOUBT_PATIENCE_S, Solve, SolveLost
+from cstai_daemon.engines.cst.solver_log import read_model_log
+from cstai_daemon.engines.protocol import Attempt, Built, EngineInfo, Notify, Progress
+from cstai_daemon.engines.readback import check_readback
+from cstai_daemon.model.project_files import copy_project
+from cstai_daemon.results.neutral import SolveOutput
+from cstai_daemon.tasks.settings import Settings
+from cstai_daemon.tasks.solve import Attachment, SolveSettings
+
+T = TypeVar("T")
+
+_CONNECT_PATIENCE_S = 5.0
+_RECONNECTIONS = 3
+_ABSENCE = ("CST_UNAVAILABLE", "MULTIPLE_LIVE_DES", "STALE_RUNTIME_PID")
+
+
+class CstEngine:
+    name = "cst"
+    slots = 1
+
+    def __init__(self, settings: Settings, home: Home, notify: Notify) -> None:
+        self._settings = settings
+        self._signpost = Signpost(notify)
+        self._link = WorkerLink(settings, home, self._signpost)
+        self._attacher = Attacher(self._link)
+        self._solves: dict[str, Solve] = {}
+
+    async def connect(self, attachment: Attachment) -> EngineInfo:
+        recorded, last = recorded_process(attachment), self._attacher.last
+        version = (await self._link.versions()).cst_version
+        if self._link.is_busy and last and is_alive(last):
+            return EngineInfo(version=version, pid=(recorded or last).pid)
+        with anyio.move_on_after(_CONNECT_PATIENCE_S):
+            cst = await self._attacher.attach(attachment, quietly=True)
+            return EngineInfo(version=(await self._link.versions()).cst_version, pid=cst.pid)
+        warning = "CST is running but does not answer yet. Look there for an open dialog."
+        return EngineInfo(version=version, pid=recorded and recorded.pid, warnings=(warning,))
+
+    async def build(self, attempt: Attempt) -> Built:
+        recipe = make_recipe(attempt)
+
+        async def make() -> tuple[Record, Any]:
+            record = await self._begin(attempt.attachment, attempt.folder)
+            if attempt.source.project_path:
+                await _copy(Path(attempt.source.project_path), record, with_results=False)
+            made = await self._link.ask("build", record.cst, path=record.project, recipe=recipe)
+            return record, made
+
+        record, made = await self._patiently(make, "BUILD_FAILED")
+        readback = record.readback = made["readback"]
+        readback["frequency_unit"] = readback["frequency_unit"] or attempt.summary.frequency_unit
+        record.advance("building")
+        posted = [f"CST: {text}" for text in made["warnings"][:5]]
+        warnings = (*check_build(attempt, recipe, readback), *posted)
+        return Built(readback=readback, project=PROJECT, warnings=warnings)
+
+    async def verify(self, attempt: Attempt, built: Built) -> tuple[str, ...]:
+        return check_readback(built.readback, attempt.expectations)
+
+    async def start(self, attempt: Attempt) -> None:
+        solve = self._solve(attempt)
+        for _ in range(_RECONNECTIONS):
+            refusal = await self._send_start(solve.record)
+            patience_s = DOUBT_PATIENCE_S if refusal else self._settings.cst_start_patience_s
+            if await self._has_begun(solve, patience_s):
+                return
+            if not (refusal and refusal.kind == "disconnected"):
+                break  # Otherwise the request died with the worker, and its project is closed.
+        reason = " ".join([*([str(refusal)] if refusal else []), *solve.errors])
+        message = reason or f"its solver showed no sign of life for {patience_s:g} s"
+        raise EngineError("START_NOT_ACKNOWLEDGED", f"CST did not start the solve: {message}")
+
+    async def poll(self, attempt: Attempt) -> Progress:
+        return await self._solve(attempt).poll()
+
+    async def abort(self, attempt: Attempt) -> None:
+        solve = self._solve(attempt)
+        if solve.record.phase in ("starting", "started"):
+            await self._has_begun(solve, DOUBT_PATIENCE_S)
+        if solve.record.phase == "running":
+            await solve.stop("lost")
+
+    async def collect(self, attempt: Attempt) -> SolveOutput:
+        """Save first, export last and close unsaved: a save after an export may do damage."""
+        record = self._solve(attempt).record
+        if record.output:
+            return record.output
+        if record.phase != "saved":
+            save = partial(self._link.ask, "save", record.cst, path=record.project)
+            await self._patiently(save, None)
+            record.advance("saved")
+        kinds = {port.name: port.kind for port in attempt.summary.ports or ()}
+        curves = await self._read_curves(record, kinds)
+        if record.channels and not curves.channels:
+            record.advance("ended")
+            raise OSError(f"CST reported no error, yet saved no S-parameters in {record.project}")
+        exports = await self._export_when_possible(attempt, record) if record.farfields else []
+        await self._close(record)
+        record.output = await anyio.to_thread.run_sync(assemble, record, curves, exports)
+        record.advance("collected")
+        return record.output
+
+    async def read_project(
+        self, attachment: Attachment, project: Path, folder: Path, settings: SolveSettings
+    ) -> SolveOutput:
+        """The results of a solved project, read from a copy: CST rewrites what it opens."""
+
+        async def export() -> tuple[Record, list[Export]]:
+            record = await self._begin(attachment, str(folder))
+            await _copy(project, record, with_results=True)
+            return record, await self._export(record, settings)
+
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            record, exports = await self._patiently(export, "RESULT_UNREADABLE")
+            curves = await self._read_curves(record, {})
+            output = await anyio.to_thread.run_sync(assemble, record, curves, exports)
+            return structs.replace(output, project=None)
+        finally:
+            if copy := load_record(str(folder)):
+                await self._close(copy)
+                await anyio.to_thread.run_sync(copy.remove_project)
+
+    async def recover(self, attempt: Attempt) -> Literal["never_started", "adopted", "unknown"]:
+        record = load_record(attempt.folder)
+        if record is None or record.phase == "building":
+            return "never_started"
+        has_failed = record.outcome and record.outcome.state != "succeeded"
+        if record.phase in ("saved", "collected") or has_failed:
+            return "adopted"
+        if not is_alive(record.cst):
+            return "unknown"
+        self._attacher.last = record.cst
+        if record.phase in ("starting", "started"):
+            was_taken = record.phase == "started"
+            patience_s = self._settings.cst_start_patience_s if was_taken else DOUBT_PATIENCE_S
+            if not await self._has_begun(self._solve(attempt), patience_s):
+                return "never_started"
+        return "adopted"
+
+    async def release(self, attempt: Attempt) -> None:
+        solve = self._solves.pop(attempt.folder, None)
+        with suppress(OSError):
+            record = solve.record if solve else load_record(attempt.folder)
+            if record and record.phase in ("building", "ended", "saved"):
+                await self._close(record)
+
+    async def aclose(self) -> None:
+        await self._link.aclose()
+
+    def _solve(self, attempt: Attempt) -> Solve:
+        if attempt.folder not in self._solves:
+            record = load_record(attempt.folder)
+            if record is None:
+                raise EngineError("CST_UNAVAILABLE", f"{attempt.folder} has lost its record")
+            solve = Solve(attempt, record, self._link, self._signpost, self._settings)
+            self._solves[attempt.folder] = solve
+        return self._solves[attempt.folder]
+
+    async def _begin(self, attachment: Attachment, folder: str) -> Record:
+        """Attach, and clear away whatever an earlier try has left in CST or in `folder`."""
+        self._solves.pop(folder, None)
+        await self._link.ask("give_back", even_kept=True)
+        cst = await self._attacher.attach(attachment)
+        record = Record(
+            folder=folder, cst=cst, cst_version=(await self._link.versions()).cst_version
+        )
+        record.remove_project()
+        record.advance("building")
+        return record
+
+    async def _send_start(self, record: Record) -> Refused | None:
+        """A refusal leaves it open whether the solve has begun: a call may fail, yet act."""
+        prepare = partial(self._link.ask, "prepare", record.cst, path=record.project)
+        said = await self._patiently(prepare, "START_NOT_ACKNOWLEDGED")
+        record.baseline = convert({**said, "log": read_model_log(record)}, Baseline)
+        record.started_s = time.monotonic()
+        record.advance("starting")
+        try:
+            await self._link.ask("start", record.cst, path=record.project)
+        except Refused as refusal:
+            return refusal
+        except EngineError as error:
+            return Refused("disconnected", error.message)
+        record.started_s = time.monotonic()  # A licence prompt does not count against the limit.
+        with suppress(OSError):
+            record.advance("started")
+        return None
+
+    async def _has_begun(self, solve: Solve, patience_s: float) -> bool:
+        """If it has not, the project is closed, so that it never will."""
+        record = solve.record
+        try:
+            if await solve.begins_within(patience_s):
+                return True
+        except SolveLost as loss:
+            # A worker that leaves closes a project which it has not started.
+            if record.phase == "started" or not is_alive(record.cst):
+                solve.end("lost", str(loss))
+                return True
+        await self._close(record)
+        record.advance("building")
+        return False
+
+    async def _read_curves(self, record: Record, kinds: dict[str, Any]) -> Curves:
+        read = partial(
+            self._link.ask,
+            "read_curves",
+            path=record.project,
+            target=str(Path(record.folder, S_PARAMETER_FILE)),
+            unit=record.readback.get("frequency_unit"),
+            kinds=kinds,
+        )
+        return convert(await self._patiently(read, "RESULT_UNREADABLE"), Curves)
+
+    async def _export(self, record: Record, settings: SolveSettings) -> list[Export]:
+        exports = await self._link.ask(
+            "export_farfields", record.cst, path=record.project, step_deg=settings.farfield_step_deg
+        )
+        return convert(exports, list[Export])
+
+    async def _export_when_possible(self, attempt: Attempt, record: Record) -> list[Export]:
+        """The solve is saved, so waiting for CST to come back is cheaper than solving again."""
+
+        async def export() -> list[Export]:
+            if not is_alive(record.cst):
+                anywhere = structs.replace(attempt.attachment, expected_project=None)
+                record.cst = await self._attacher.attach(anywhere)
+                record.remove_locks()
+                record.advance("saved")
+            return await self._export(record, attempt.settings)
+
+        with self._signpost.place() as place:
+            while True:
+                try:
+                    return await self._patiently(export, "RESULT_ACTIVATION_FAILED")
+                except EngineError as error:
+                    if error.code not in _ABSENCE:
+                        raise
+                    place.show(obstacles.absent_for_export(error.message))
+                await anyio.sleep(1.0)
+
+    async def _close(self, record: Record) -> None:
+        """What cannot be closed now stays in the worker's ledger, and the next build closes it."""
+        if is_alive(record.cst):
+            close = partial(self._link.ask, "close", path=record.project)
+            try:
+                await self._patiently(close, None)
+            except (CstAiError, OSError) as error:
+                structlog.get_logger().warning("cst.close_failed", reason=str(error))
+        if not is_alive(record.cst):
+            record.remove_locks()
+
+    async def _patiently(self, step: Callable[[], Awaitable[T]], failure_code: str | None) -> T:
+        """Take a step that may be repeated: after another solve, or with a new worker.
+
+        An error from CST becomes `failure_code`, or with None an `OSError`, to be tried again.
+        """
+        reconnections = 0
+        with self._signpost.place() as place:
+            while True:
+                try:
+                    return await step()
+                except Refused as refusal:
+                    if refusal.kind == "busy":
+                        place.show(obstacles.other_solve(str(refusal)))
+                        await anyio.sleep(0.5)
+                    elif refusal.kind == "disconnected" and reconnections < _RECONNECTIONS:
+                        reconnections += 1
+                        await anyio.sleep(0.05 * reconnections)
+                    else:
+                        raise _as_error(refusal, failure_code) from None
+
+
+def _as_error(refusal: Refused, failure_code: str | None) -> Exception:
+    if refusal.kind in ("disconnected", "closed"):
+        return EngineError("CST_UNAVAILABLE", str(refusal))
+    if refusal.kind == "disk":
+        return OSError(str(refusal))
+    if refusal.kind != "call_failed":
+        return EngineError(refusal.kind, str(refusal), detail=refusal.detail)
+    if failure_code is None:
+        return OSError(f"CST: {refusal}")
+    hint = "Remove the cause that CST names, then `resume`. `cstai doctor --solve` tests your CST."
+    return EngineError(failure_code, f"CST: {refusal}", hint=hint)
+
+
+async def _copy(project: Path, record: Record, *, with_results: bool) -> None:
+    copy = partial(copy_project, project, Path(record.project), with_results=with_results)
+    await anyio.to_thread.run_sync(copy)

@@ -1,0 +1,96 @@
+"""What we tell people when CST keeps us waiting."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cstai_daemon.engines.protocol import Notify, Obstacle
+
+_EDITING = (
+    "a 'History Error' box, a request for a parameter's value, or 'Results May Get Incompatible "
+    "With Model'"
+)
+_LOOK_FOR = {
+    "add_to_history": _EDITING,
+    "Rebuild": _EDITING,
+    "StoreParameter": _EDITING,
+    "start_solver": "a licence prompt, or a question from the solver",
+    "abort_solver": "an 'Abort' dialog that asks what to stop",
+    "save": "a prompt about saving or overwriting",
+    "close": "a prompt about saving (answer No), or an 'Abort' dialog",
+    "open_project": "a question about the project's version or licence",
+}
+
+
+def blocked_call(call: str, deadline_s: float) -> Obstacle:
+    look_for = _LOOK_FOR.get(call, "an open dialog or a licence prompt")
+    return Obstacle(
+        f"CST has not answered {call} for {deadline_s:g} s. Look in CST, and behind its window, "
+        f"for {look_for}. The queue goes on by itself once CST answers.",
+        needs_attention=True,
+    )
+
+
+def other_solve(project: str) -> Obstacle:
+    return Obstacle(f"Waiting for the solve of {project} in CST to end.", needs_attention=False)
+
+
+def failing_calls(reason: str) -> Obstacle:
+    return Obstacle(
+        f"CST is running, but asking about our solve fails ({reason}). Look in CST for a dialog, "
+        "or close CST to give the solve up. The queue goes on by itself once CST answers.",
+        needs_attention=True,
+    )
+
+
+def absent_for_export(reason: str) -> Obstacle:
+    return Obstacle(
+        f"The solve is saved, but only CST can export its far fields: {reason}. Start CST; the "
+        "queue then goes on by itself.",
+        needs_attention=True,
+    )
+
+
+UNCONFIRMED_ABORT = Obstacle(
+    "CST has not stopped after abort_solver. Look in CST for an 'Abort' dialog, or stop the solver "
+    "there. The queue holds until it has stopped.",
+    needs_attention=True,
+)
+
+
+class Signpost:
+    """Tells the queue of the innermost obstacle, and only when that changes."""
+
+    def __init__(self, notify: Notify) -> None:
+        self._notify = notify
+        self._obstacles: dict[Place, Obstacle] = {}
+        self._shown: Obstacle | None = None
+
+    @contextmanager
+    def place(self) -> Iterator["Place"]:
+        """Whatever is shown in the place goes when the block ends."""
+        place = Place(self)
+        try:
+            yield place
+        finally:
+            place.clear()
+
+    def update(self, place: "Place", obstacle: Obstacle | None) -> None:
+        if obstacle:
+            self._obstacles[place] = obstacle
+        else:
+            self._obstacles.pop(place, None)
+        innermost = next(reversed(self._obstacles.values()), None)
+        if innermost != self._shown:
+            self._shown = innermost
+            self._notify(innermost)
+
+
+class Place:
+    def __init__(self, signpost: Signpost) -> None:
+        self._signpost = signpost
+
+    def show(self, obstacle: Obstacle) -> None:
+        self._signpost.update(self, obstacle)
+
+    def clear(self) -> None:
+        self._signpost.update(self, None)

@@ -1,0 +1,104 @@
+"""What the worker is told to build, and the check that CST has taken it as it was meant."""
+
+import math
+import re
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from msgspec import Struct
+
+from cstai_daemon.engines.cst.worker.curves import GHZ_PER_UNIT
+from cstai_daemon.engines.protocol import Attempt
+from cstai_daemon.engines.readback import Mismatch, refuse
+
+_FACES = ("Zmin", "Zmax")
+
+
+class Recipe(Struct, frozen=True, kw_only=True):
+    is_copy: bool
+    must_exist: list[str]
+    """Names that the plan could not look up, as in an encrypted project."""
+    parameters: dict[str, str]
+    blocks: list[tuple[str, str]]
+    floquet_faces: list[str]
+
+
+def make_recipe(attempt: Attempt) -> Recipe:
+    source, ports = attempt.source, attempt.summary.ports
+    is_copy = source.project_path is not None
+    stored = attempt.overrides if is_copy else {**source.parameters, **attempt.overrides}
+    blocks = attempt.appended_blocks if is_copy else source.blocks + attempt.appended_blocks
+    if ports is not None:
+        faces = [port.name for port in ports if port.kind == "floquet"]
+    else:
+        faces = list(_FACES) if attempt.expectations.solver_backend == "floquet" else []
+    return Recipe(
+        is_copy=is_copy,
+        must_exist=[name for name in stored if is_copy and name not in attempt.summary.parameters],
+        parameters=_definitions_first(stored),
+        blocks=[(block.name, block.code) for block in blocks],
+        floquet_faces=faces,
+    )
+
+
+def _definitions_first(expressions: dict[str, str]) -> dict[str, str]:
+    """An expression that uses a name not yet stored can open a dialog."""
+    spelling = {name.lower(): name for name in expressions}
+    uses = {
+        name: [spelling[word] for word in re.findall(r"\w+", text.lower()) if word in spelling]
+        for name, text in expressions.items()
+    }
+    try:
+        return {name: expressions[name] for name in TopologicalSorter(uses).static_order()}
+    except CycleError:  # The plan refuses true cycles, so this one is a word within a string.
+        return expressions
+
+
+def check_build(attempt: Attempt, recipe: Recipe, readback: dict[str, Any]) -> tuple[str, ...]:
+    """Raise if a value that the task set did not arrive. Other surprises are warnings."""
+    asked_for = {*attempt.overrides, *(["band_ghz"] if attempt.edits.band_ghz else [])}
+    mismatches = [*_parameters(attempt, recipe, readback), *_band(attempt, readback)]
+    fatal = [m for m in mismatches if m.key in asked_for or m.actual is None]
+    refuse(fatal)
+    return tuple(f"{mismatch.message}." for mismatch in mismatches)
+
+
+def _parameters(attempt: Attempt, recipe: Recipe, readback: dict[str, Any]) -> Iterator[Mismatch]:
+    spelling = {name.lower(): name for name in readback["parameters"]}
+    planned = {name: parameter.value for name, parameter in attempt.summary.parameters.items()}
+    for name in {**planned, **recipe.parameters}:
+        stored = recipe.parameters.get(name)
+        if (theirs := spelling.get(name.lower())) is None:
+            if stored is not None:
+                yield Mismatch(name, stored, None, f"CST did not store the parameter {name}")
+            continue
+        wanted, actual = planned.get(name), readback["parameters"][theirs]
+        if wanted is None and stored is not None:
+            wanted = _literal(stored)
+        if wanted is not None:
+            if actual is None or not math.isclose(actual, wanted, rel_tol=1e-9):
+                yield Mismatch(name, wanted, actual, f"CST has {name} = {actual}, not {wanted}")
+        elif stored and _squeezed(stored) != _squeezed(text := readback["expressions"][theirs]):
+            yield Mismatch(name, stored, text, f"CST has {name} = {text}, not {stored}")
+
+
+def _literal(expression: str) -> float | None:
+    try:
+        return float(expression)
+    except ValueError:
+        return None
+
+
+def _squeezed(expression: str) -> str:
+    return "".join(expression.lower().split())
+
+
+def _band(attempt: Attempt, readback: dict[str, Any]) -> Iterator[Mismatch]:
+    wanted = attempt.edits.band_ghz or attempt.summary.band_ghz
+    scale = GHZ_PER_UNIT.get(str(readback["frequency_unit"]).lower())
+    if wanted and scale:
+        actual = [(readback[end] or 0.0) * scale for end in ("fmin", "fmax")]
+        if not all(math.isclose(a, w, rel_tol=1e-6) for a, w in zip(actual, wanted, strict=True)):
+            message = f"CST's band is {actual} GHz, not {list(wanted)}"
+            yield Mismatch("band_ghz", wanted, actual, message)

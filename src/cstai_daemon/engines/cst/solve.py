@@ -1,0 +1,215 @@
+"""One solve in CST, from `start_solver` to a verdict that rests on this solve's own evidence.
+
+CST's run state, messages and curves all outlive the solve that made them. So the project holds no
+results at the start, and all else is compared with a baseline taken then.
+"""
+
+import time
+from contextlib import suppress
+from typing import Any, Literal
+
+import anyio
+from msgspec import Struct, convert
+
+from cstai_daemon.core.errors import EngineError
+from cstai_daemon.core.process import is_alive
+from cstai_daemon.engines.cst import obstacles
+from cstai_daemon.engines.cst.link import Refused, WorkerLink
+from cstai_daemon.engines.cst.obstacles import Signpost
+from cstai_daemon.engines.cst.record import SOLVER_LOG, Record
+from cstai_daemon.engines.cst.solver_log import keep_log
+from cstai_daemon.engines.protocol import Attempt, Progress
+from cstai_daemon.tasks.settings import Settings
+
+# The solver has been seen to read idle for 1.1 s after its start.
+DOUBT_PATIENCE_S = 4.0
+_POST_PROCESSING_PATIENCE_S = 30.0
+_ABORT_PATIENCE_S = 30.0
+_POLL_RETURN_S = 1.0
+_FAILURES_BEFORE_ATTENTION = 3
+
+
+class SolveLost(Exception):
+    """CST ended, or someone closed our project."""
+
+
+class Look(Struct, frozen=True, kw_only=True):
+    running: bool
+    run_info: dict[str, Any] = {}
+    messages: list[tuple[str, str]] = []
+    channels: list[str] = []
+    farfields: list[str] = []
+
+    @property
+    def state(self) -> str:
+        return str(self.run_info.get("state", "")).upper()
+
+
+class Solve:
+    def __init__(
+        self,
+        attempt: Attempt,
+        record: Record,
+        link: WorkerLink,
+        signpost: Signpost,
+        settings: Settings,
+    ) -> None:
+        self.record = record
+        self._attempt, self._link = attempt, link
+        self._signpost, self._settings = signpost, settings
+        self._idle_since_s: float | None = None
+
+    @property
+    def errors(self) -> list[str]:
+        return [text for kind, text in self.record.messages if "ERROR" in kind]
+
+    async def begins_within(self, patience_s: float) -> bool:
+        """Wait for the first sign of this solve. One that is already over has left some."""
+        deadline_s = time.monotonic() + patience_s
+        while not self._is_evidence(await self._look()):
+            if self.errors:
+                deadline_s = min(deadline_s, self.record.started_s + DOUBT_PATIENCE_S)
+            if time.monotonic() >= deadline_s:
+                return False
+            await self._pause()
+        self.record.advance("running")
+        return True
+
+    async def poll(self) -> Progress:
+        return_at_s = time.monotonic() + _POLL_RETURN_S
+        try:
+            while self.record.outcome is None:
+                if self.record.stopping_for:
+                    await self.stop(self.record.stopping_for)
+                elif not self._is_over(await self._look()):
+                    if time.monotonic() >= return_at_s:
+                        return Progress(state="running", native_state="RUNNING")
+                    await self._pause()
+        except SolveLost as loss:
+            return self.end("lost", str(loss))
+        return self.record.outcome
+
+    async def stop(self, reason: Literal["timed_out", "lost"]) -> None:
+        """Return once the solver has surely stopped, however long that takes."""
+        self.record.stopping_for = self.record.stopping_for or reason
+        self.record.advance(self.record.phase)
+        with suppress(SolveLost):
+            await self._abort()
+            # The solver may read idle behind an open 'Abort' dialog. Closing waits for that too.
+            await self._insist("close", for_cst=False)
+        if self.record.stopping_for == "timed_out":
+            self.end("timed_out", f"the solve was stopped after {self._attempt.timeout_s:g} s")
+        else:
+            self.end("lost", "the solve was aborted")
+
+    def end(
+        self,
+        state: Literal["succeeded", "failed", "timed_out", "lost"],
+        message: str = "",
+        native_state: str | None = None,
+    ) -> Progress:
+        log = None
+        with suppress(OSError):  # A full disk must not hide the verdict.
+            if state != "succeeded":  # Then the log is kept later, when it is complete.
+                keep_log(self.record)
+                log = SOLVER_LOG
+        outcome = Progress(state=state, message=message, native_state=native_state, log=log)
+        self.record.outcome = outcome
+        with suppress(OSError):
+            self.record.advance("ended")
+        return outcome
+
+    def _is_evidence(self, look: Look) -> bool:
+        has_new_state = bool(look.run_info) and look.run_info != self.record.baseline.run_info
+        return look.running or has_new_state or bool(look.channels or look.farfields)
+
+    def _is_running(self, look: Look) -> bool:
+        return look.running or look.state == "RUNNING"
+
+    def _is_over(self, look: Look) -> bool:
+        """Judge one look, and record the outcome if there is one."""
+        now_s = time.monotonic()
+        if self._is_running(look):
+            self._idle_since_s = None
+            if now_s - self.record.started_s > self._attempt.timeout_s:
+                self.record.stopping_for = "timed_out"
+            return self.record.stopping_for is not None
+        self._idle_since_s = self._idle_since_s or now_s
+        patience_s = min(_POST_PROCESSING_PATIENCE_S, self._settings.cst_call_deadline_s)
+        may_yet_change = look.state == "SUCCESS" and not (self._has_results(look) or self.errors)
+        if may_yet_change and now_s - self._idle_since_s < patience_s:
+            return False
+        self._give_verdict(look)
+        return True
+
+    def _has_results(self, look: Look) -> bool:
+        """Idle does not mean that post-processing is done, so wait for what the model promises."""
+        summary, readback = self._attempt.summary, self.record.readback
+        has_ports = readback.get("port_count") or readback.get("floquet_modes")
+        low_ghz, high_ghz = summary.band_ghz or (0.0, 0.0)
+        has_monitor = any(low_ghz <= frequency <= high_ghz for frequency in summary.farfield_ghz)
+        return bool(look.channels or not has_ports) and bool(look.farfields or not has_monitor)
+
+    def _give_verdict(self, look: Look) -> None:
+        self.record.channels, self.record.farfields = look.channels, look.farfields
+        has_results = bool(look.channels or look.farfields)
+        is_own_state = look.run_info != self.record.baseline.run_info
+        if (
+            look.state == "SUCCESS"
+            and (has_results or is_own_state)
+            and not self._is_doubtful(look)
+        ):
+            self.end("succeeded", native_state=look.state)
+        elif self.errors:
+            self.end("failed", " ".join(self.errors[-3:]), look.state or None)
+        else:
+            found = (
+                f"the state {look.state}" if is_own_state and look.state else "no state of its own"
+            )
+            self.end("failed", f"the solver stopped with {found}, and no error", look.state or None)
+
+    def _is_doubtful(self, look: Look) -> bool:
+        """An error outweighs a SUCCESS that may be an earlier solve's, or that left no curve."""
+        is_own_state = look.run_info != self.record.baseline.run_info
+        return bool(self.errors) and not (is_own_state and look.channels)
+
+    async def _abort(self) -> None:
+        is_sent, since_s = False, time.monotonic()
+        patience_s = min(_ABORT_PATIENCE_S, self._settings.cst_call_deadline_s)
+        with self._signpost.place() as place:
+            while self._is_running(await self._look()):
+                if not is_sent:
+                    is_sent = True
+                    with suppress(Refused):  # Whatever came of it, the next look tells.
+                        await self._link.ask("abort", self.record.cst, path=self.record.project)
+                elif time.monotonic() - since_s > patience_s:
+                    place.show(obstacles.UNCONFIRMED_ABORT)
+                await self._pause(since_s)
+
+    async def _look(self) -> Look:
+        look = convert(await self._insist("look", earlier=self.record.baseline.messages), Look)
+        self.record.messages = list(dict.fromkeys([*self.record.messages, *look.messages]))
+        return look
+
+    async def _insist(self, operation: str, *, for_cst: bool = True, **arguments: Any) -> Any:
+        """Ask until there is an answer: while CST lives, its solver may be running."""
+        cst, failures = self.record.cst, 0
+        with self._signpost.place() as place:
+            while is_alive(cst):
+                try:
+                    return await self._link.ask(
+                        operation, cst if for_cst else None, path=self.record.project, **arguments
+                    )
+                except (Refused, EngineError) as refusal:
+                    if isinstance(refusal, Refused) and refusal.kind == "closed":
+                        raise SolveLost(str(refusal)) from None
+                    failures += 1
+                    if failures > _FAILURES_BEFORE_ATTENTION:
+                        place.show(obstacles.failing_calls(str(refusal)))
+                await anyio.sleep(min(0.05 * failures**2, 2.0))
+        raise SolveLost(f"CST (process {cst.pid}) ended during the solve")
+
+    async def _pause(self, since_s: float | None = None) -> None:
+        """A hundredth of the time so far: prompt after a short solve, quiet during a long one."""
+        elapsed_s = time.monotonic() - (since_s or self.record.started_s)
+        await anyio.sleep(min(max(elapsed_s / 100, 0.01), 1.0))

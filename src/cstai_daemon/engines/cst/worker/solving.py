@@ -1,0 +1,81 @@
+"""Starting, watching and stopping a solve. What the signs mean is for the host to judge."""
+
+from __future__ import annotations
+
+import json
+
+from .calls import CallFailed, Json, Refusal
+from .curves import S_PARAMETERS
+from .messages import Message, newer, read_messages
+from .session import Project, Session, save
+
+_FARFIELDS = "Farfields\\"
+
+
+def prepare(session: Session, pid: int, path: str) -> Json:
+    """What CST says before the solve, so that none of it can be taken for the solve's own."""
+    project = session.open(pid, path)
+    if any(result_items(project).values()):
+        project.model.DeleteResults()
+        if any(result_items(project).values()):
+            raise CallFailed("DeleteResults", RuntimeError("old results are still there"))
+    return {"run_info": _run_info(project), "messages": read_messages(project.handle)}
+
+
+def start(session: Session, pid: int, path: str) -> None:
+    project = session.project(pid, path)
+    session.keep(path, True)
+    project.model.start_solver()
+
+
+def look(session: Session, pid: int, path: str, earlier: list[Message]) -> Json:
+    """One call while the solver runs. Idle counts only if a second reading agrees."""
+    project = session.project(pid, path)
+    try:
+        if project.model.is_solver_running() or project.model.is_solver_running():
+            return {"running": True}
+        run_info, items = _run_info(project), result_items(project)
+        messages = newer(read_messages(project.handle), earlier)
+    except CallFailed:
+        if session.find(pid, path) is None:
+            raise Refusal("closed", "the project was closed in CST during its solve") from None
+        raise
+    return {"running": False, "run_info": run_info, "messages": messages, **items}
+
+
+def abort(session: Session, pid: int, path: str) -> None:
+    session.project(pid, path).model.abort_solver()
+
+
+def save_results(session: Session, pid: int, path: str) -> None:
+    project = session.find(pid, path)
+    if project is None:
+        raise Refusal("closed", "the project was closed in CST before its results were saved")
+    save(project, path)
+    session.keep(path, False)
+
+
+def close(session: Session, path: str) -> None:
+    session.keep(path, False)
+    session.give_back()
+
+
+def result_items(project: Project) -> dict[str, list[str]]:
+    items = [str(item) for item in project.model.get_tree_items()]
+    return {
+        "channels": [item for item in items if item.startswith(S_PARAMETERS)],
+        # Deeper items, and folders without an excitation in brackets, are cuts and tables.
+        "farfields": [
+            item
+            for item in items
+            if item.startswith(_FARFIELDS) and item.count("\\") == 1 and item.endswith("]")
+        ],
+    }
+
+
+def _run_info(project: Project) -> Json:
+    try:
+        info = project.model.get_solver_run_info()
+    except CallFailed:  # Whether it answers before a first solve is not known.
+        return {}
+    return dict(json.loads(json.dumps(info or {}, default=str)))

@@ -1,0 +1,1 @@
+"""A stand-in for the `cst` package that CST Studio Suite ships."""
