@@ -52,6 +52,14 @@ def replace(source: Path, target: Path) -> None:
             time.sleep(0.02)
 
 
+def is_same_file(path: str, known: os.stat_result) -> bool:
+    """False if the file was deleted or replaced since `known` was taken."""
+    try:
+        return os.path.samestat(os.stat(path), known)
+    except FileNotFoundError:
+        return False
+
+
 def hash_bytes(content: bytes) -> str:
     return "sha256:" + hashlib.sha256(content).hexdigest()
 

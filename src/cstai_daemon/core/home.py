@@ -21,13 +21,25 @@ class Home:
         self.cst_runtime = os.path.join(self.root, "cst_runtime.json")
         self.endpoint = os.path.join(self.root, "endpoint.json")
         self.lock = os.path.join(self.root, "daemon.lock")
+        self.start_lock = os.path.join(self.root, "start.lock")
+        self.stop_marker = os.path.join(self.root, "stopped")
+        self.environments = os.path.join(self.root, "env")
         self.database = os.path.join(self.root, "runs.sqlite3")
         self.log = os.path.join(self.root, "logs", "daemon.jsonl")
+        self.console_log = os.path.join(self.root, "logs", "console.txt")
         self.attempts = os.path.join(self.root, "attempts")
         self.snapshots = os.path.join(self.root, "snapshots")
 
     def create(self) -> None:
         os.makedirs(self.root, mode=0o700, exist_ok=True)
+        os.makedirs(os.path.dirname(self.log), mode=0o700, exist_ok=True)
+
+
+def cstai_command() -> str:
+    """The full path of this installation's `cstai`, which is often not on the user's PATH."""
+    import sysconfig
+
+    return os.path.join(sysconfig.get_path("scripts"), "cstai.exe" if os.name == "nt" else "cstai")
 
 
 def _default_root() -> str:

@@ -81,8 +81,7 @@ def spawn_detached(
             with suppress(PermissionError):  # Our job object may forbid leaving it.
                 return start(flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
             return start(flags)
-        else:
-            return start()
+        return start()
 
 
 def lower_priority() -> None:

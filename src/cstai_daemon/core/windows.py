@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import sys
-
-assert sys.platform == "win32"
-
 import _winapi
 import ctypes
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from ctypes import wintypes
+
+assert sys.platform == "win32"
 
 _TERMINATE = 0x1
 _QUERY_LIMITED_INFORMATION = 0x1000

@@ -1,0 +1,42 @@
+"""The methods that the daemon forwards: every action, and the catalog's search."""
+
+from typing import Any
+
+import anyio
+
+from cstai_daemon import __version__
+from cstai_daemon.actions.dispatch import METHODS, perform
+from cstai_daemon.core.endpoint import is_older
+from cstai_daemon.runs.runtime import Runtime
+from cstai_daemon.server.rpc import Method
+
+_CLIENT_CONTEXT = ("cwd", "client", "client_version")
+
+
+def forwarded_methods(runtime: Runtime) -> dict[str, Method]:
+    return {name: _action(runtime, name) for name in METHODS} | {"catalog.search": _search_catalog}
+
+
+def _action(runtime: Runtime, name: str) -> Method:
+    async def method(**params: Any) -> dict[str, Any]:
+        theirs = params.pop("client_version", None)
+        envelope: dict[str, Any] = await perform(runtime, name, params)
+        if isinstance(theirs, str) and is_older(__version__, theirs):
+            warning = (
+                f"This daemon ({__version__}) is older than the client ({theirs[:40]}). It keeps "
+                "serving while it is busy, and a later call replaces it."
+            )
+            return envelope | {"warnings": [*envelope.get("warnings", ()), warning]}
+        return envelope
+
+    return method
+
+
+async def _search_catalog(**params: Any) -> object:
+    def search() -> object:
+        # Most daemons never search, and need not spend the time and memory.
+        from cstai_daemon.catalog.search import search
+
+        return search({k: v for k, v in params.items() if k not in _CLIENT_CONTEXT})
+
+    return await anyio.to_thread.run_sync(search, abandon_on_cancel=True)

@@ -1,0 +1,106 @@
+"""Windows builds of Python and Node, run by Wine."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+from tests.interop.toolbox import ROOT, UV, conda_env, installed, run
+
+PYTHON_VERSION = "3.12"
+NODE_VERSION = "22"
+
+_DEBIAN_PACKAGES = ("wine", "wine64", "binutils")
+_TEST_PACKAGES = ("pytest", "pytest-timeout", "hypothesis")
+# No installers or debuggers, which would ask for a display; NumPy needs Microsoft's C runtime.
+_DLL_OVERRIDES = "mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d;ucrtbase=n,b"
+# Rust extensions import this function, which Wine 8 has only under an older name.
+_FORWARDER = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng=advapi32.SystemFunction036\n"
+
+
+def windows_path(path: Path) -> str:
+    return "Z:" + str(path).replace("/", "\\")
+
+
+class Wine:
+    """Installs what is missing. Leaving its block ends every process of our own Wine prefix."""
+
+    def __init__(self) -> None:
+        _install_wine()
+        self.python = _python()
+        self.node = conda_env("wine-node", f"nodejs={NODE_VERSION}", platform="win-64") / "node.exe"
+        self.prefix = installed("wine-prefix", run("wine", "--version"), self._create_prefix)
+        self.env = self._env(self.prefix)
+
+    def run(self, *command: str | Path, env: dict[str, str] | None = None) -> tuple[int, str]:
+        """The exit status and all output. Python cannot start with a Linux file as stdout."""
+        done = subprocess.run(
+            ["wine", *command],
+            cwd=ROOT,
+            env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        return done.returncode, done.stdout.decode(errors="replace")
+
+    def __enter__(self) -> "Wine":
+        # Started by a test's command, Wine's services would hold its output pipe open.
+        quiet = {"env": self.env, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        subprocess.run(["wineserver", "--persistent"], **quiet)
+        subprocess.run(["wine", "cmd", "/c", "exit"], **quiet)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        subprocess.run(["wineserver", "--kill"], env=self.env)
+
+    def _env(self, prefix: Path) -> dict[str, str]:
+        return {
+            "PATH": os.environ["PATH"],
+            "HOME": str(prefix),
+            "LANG": "C.UTF-8",
+            "WINEPREFIX": str(prefix),
+            "WINEDEBUG": "-all",
+            "WINEDLLOVERRIDES": _DLL_OVERRIDES,
+            "WINEPATH": windows_path(self.python.parent / "Library" / "bin"),
+        }
+
+    def _create_prefix(self, prefix: Path) -> None:
+        prefix.mkdir()
+        run("wine", "winecfg", "-v", "win10", env=self._env(prefix))  # Node refuses an older one.
+        run("wineserver", "--wait", env=self._env(prefix))
+        forwarder = prefix / "drive_c" / "windows" / "system32" / "bcryptprimitives.dll"
+        if not forwarder.exists():
+            (definition := prefix / "forwarder.def").write_text(_FORWARDER)
+            run("ld", "-m", "i386pep", "--shared", "-e", "0", definition, "-o", forwarder)
+
+
+def _install_wine() -> None:
+    if shutil.which("wine") and shutil.which("ld"):
+        return
+    command = ["apt-get", "install", "--yes", "--no-install-recommends", *_DEBIAN_PACKAGES]
+    if os.geteuid() != 0:
+        raise RuntimeError(f"these tests need Wine: sudo {' '.join(command)}")
+    run("apt-get", "update")
+    run(*command, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+
+
+def _python() -> Path:
+    """With this checkout and the Windows builds of its dependencies importable."""
+    folder = conda_env("wine-python", f"python={PYTHON_VERSION}", platform="win-64")
+    shutil.rmtree(folder / "lib", ignore_errors=True)  # To Windows it is the same name as Lib.
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    requirements = [*project["dependencies"], *_TEST_PACKAGES]
+
+    def install(target: Path) -> None:
+        system = ["--python-platform=windows", f"--python-version={PYTHON_VERSION}"]
+        options = ["--python", sys.executable, "--constraint=constraints.txt", "--target", target]
+        run(UV, "pip", "install", *system, *options, *requirements, cwd=ROOT)
+
+    recipe = f"{PYTHON_VERSION} {requirements} {(ROOT / 'constraints.txt').read_text()}"
+    packages = installed("wine-packages", recipe, install)
+    paths = f"{windows_path(packages)}\n{windows_path(ROOT / 'src')}\n"
+    (folder / "Lib" / "site-packages" / "cstai.pth").write_text(paths, encoding="utf-8")
+    return folder / "python.exe"
