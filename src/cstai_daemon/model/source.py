@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from cstai_daemon.model.geometry import Face, Vector
+
 # A number, or an expression in CST's syntax.
 ParameterValue = float | str
 
@@ -11,6 +13,18 @@ class Block(Struct, frozen=True):
 
     name: str
     code: str
+
+
+class ResolvedPort(Struct, frozen=True):
+    """Where CST last put a port, in project units.
+
+    A discrete port has its two ends, in the coordinates that its block uses. A waveguide port has
+    two opposite corners, in global coordinates, and its `face`.
+    """
+
+    first: Vector
+    second: Vector
+    face: Face | None = None
 
 
 class ModelSource(Struct, frozen=True, kw_only=True):
@@ -23,6 +37,12 @@ class ModelSource(Struct, frozen=True, kw_only=True):
     """The `.cst` file, if the model is one. Once a run is submitted, our snapshot of it."""
     encrypted: bool = False
     """The project's history cannot be read, so `blocks` and `parameters` are empty."""
+    valid_for_science: bool = False
+    """As a fixture's author declared it."""
+    folder: str | None = None
+    """Where the history's relative file names start."""
+    resolved_ports: dict[int, ResolvedPort] = {}
+    """By port number. They hold only for the parameter values that the project was saved with."""
 
 
 class Edits(Struct, frozen=True, kw_only=True):

@@ -17,6 +17,8 @@ class PortSummary(Struct, frozen=True, kw_only=True):
     modes: int | None = 1
     impedance_ohm: float | None = None
     excited: bool | None = None
+    excited_modes: tuple[int, ...] | None = None
+    """Set where the history excites only some modes. Floquet mode 1 is TE(0,0), 2 is TM(0,0)."""
 
 
 class ImportedFile(Struct, frozen=True, kw_only=True):
@@ -36,6 +38,8 @@ class ModelSummary(Struct, frozen=True, kw_only=True):
     band_ghz: tuple[float, float] | None = None
     solver: str | None = None
     farfield_ghz: tuple[float, ...] = ()
+    farfield_names: tuple[str, ...] = ()
+    """CST's name for each monitor of `farfield_ghz`."""
     length_unit: str | None = None
     frequency_unit: str | None = None
     imported_files: tuple[ImportedFile, ...] = ()

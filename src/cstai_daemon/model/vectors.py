@@ -1,5 +1,6 @@
 """Vector algebra in three dimensions, in plain Python: the daemon never imports NumPy."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -61,7 +62,7 @@ def perpendiculars(normal: Vector) -> tuple[Vector, Vector]:
 def area_vector(outline: Sequence[Vector]) -> Vector:
     """A polygon's normal by the right-hand rule, as long as the polygon's area."""
     total, first = ORIGIN, outline[0]
-    for a, b in zip(outline[1:], outline[2:], strict=False):
+    for a, b in itertools.pairwise(outline[1:]):
         total = add(total, cross(subtract(a, first), subtract(b, first)))
     return scale(total, 0.5)
 

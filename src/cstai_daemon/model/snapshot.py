@@ -1,0 +1,86 @@
+"""What a model consists of beyond its text: hashing it, and copying it out of the user's reach."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.core.files import copy_atomic, hash_bytes, hash_file
+from cstai_daemon.model import project
+from cstai_daemon.model.container import Container
+from cstai_daemon.model.program import compile_history
+from cstai_daemon.model.project_files import copy_project, folder_files, project_folder
+from cstai_daemon.model.source import Block, ModelSource
+from cstai_daemon.model.summary import ModelSummary
+from cstai_daemon.model.vba.limits import LimitError
+from cstai_daemon.model.vba.values import string_literal
+
+# They are hashed as blocks, or are parameter values, which a solve's key holds apart.
+_READ_ALREADY = (
+    project.HISTORY_JSON,
+    project.HISTORY_TEXT,
+    project.PARAMETERS_JSON,
+    project.PARAMETERS_TEXT,
+)
+
+
+def fingerprint(source: ModelSource, summary: ModelSummary) -> str | None:
+    """A hash of the history, the imported files and the project's other inputs.
+
+    Neither paths nor parameter values enter it. None if an input cannot be hashed: it is missing,
+    encrypted, or whatever an unsafe statement reads.
+    """
+    files = summary.imported_files
+    if source.encrypted or any(file.path is None for file in files):
+        return None
+    try:
+        if compile_history(source.blocks).unsafe:
+            return None
+        hashes = {
+            f.written: hash_file(Path(f.path)) for f in files if f.path and not f.inside_project
+        }
+        inputs = list(_project_inputs(Path(source.project_path))) if source.project_path else []
+    except (OSError, InputError, LimitError):
+        return None
+    history = [block.code for block in _with_file_names(source.blocks, hashes)]
+    return hash_bytes(json.dumps([history, sorted(hashes.values()), inputs]).encode())
+
+
+def snapshot(source: ModelSource, summary: ModelSummary, folder: Path) -> ModelSource:
+    """The same model, with its project and imported files copied into `folder`."""
+    copies = {}
+    for index, file in enumerate(summary.imported_files, 1):
+        if file.path and not file.inside_project:
+            copy = folder / "imports" / str(index) / Path(file.path).name
+            copy_atomic(Path(file.path), copy)
+            copies[file.written] = str(copy)
+    source = replace(source, blocks=_with_file_names(source.blocks, copies))
+    if source.project_path is None:
+        return source
+    target = folder / Path(source.project_path).name
+    copy_project(Path(source.project_path), target, with_results=False)
+    return replace(source, project_path=str(target))
+
+
+def _with_file_names(blocks: tuple[Block, ...], new_names: dict[str, str]) -> tuple[Block, ...]:
+    for old, new in new_names.items():
+        before, after = string_literal(old), string_literal(new)
+        blocks = tuple(Block(block.name, block.code.replace(before, after)) for block in blocks)
+    return blocks
+
+
+def _project_inputs(path: Path) -> Iterator[tuple[str, str]]:
+    container = Container(path)
+    for name in sorted(container.members):
+        if name.startswith("Model/") and name not in _READ_ALREADY:
+            digest = hashlib.sha256()
+            for chunk in container.packed_chunks(name):
+                digest.update(chunk)
+            yield name, digest.hexdigest()
+    for file in folder_files(path, with_results=False):
+        name = file.relative_to(project_folder(path)).as_posix()
+        if name.startswith("Model/") and name not in _READ_ALREADY:
+            yield name, hash_file(file)

@@ -1,0 +1,1 @@
+"""The part of VBA that histories are written in. It knows nothing of CST's objects."""

@@ -1,0 +1,67 @@
+"""A block's text as single statements: comments dropped, continuations joined, colons split."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+LINE_BREAK = re.compile(r"\r\n|\r|\n")
+STRING = re.compile(r'"[^"]*(?:""[^"]*)*"')
+
+_CODE = re.compile(r"""(?:[^"']++|"[^"]*+"?)*+""")
+_REMARK = re.compile(r"(?:^|:)\s*rem(?:\s|$)", re.IGNORECASE)
+_SEPARATOR = re.compile(r":(?!=)|(?<![\w.])(then|else)\b", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    masked: str
+    """`text` with the inside of each string blanked, so that a search finds only code."""
+
+
+def statements(code: str) -> Iterator[Line]:
+    """A one-line `If` comes out in its block form, closed by `End If`."""
+    for line in _logical_lines(code):
+        yield from (piece for piece in _split(line) if piece.text)
+
+
+def mask(text: str) -> str:
+    return STRING.sub(lambda found: '"' + " " * (len(found[0]) - 2) + '"', text)
+
+
+def _logical_lines(code: str) -> Iterator[Line]:
+    parts: list[str] = []
+    for number, physical in enumerate([*LINE_BREAK.split(code), ""], 1):
+        found = _CODE.match(physical)
+        text = found[0].strip() if found else ""
+        if remark := _REMARK.search(mask(text)):
+            text = text[: remark.start()]
+        continued = text.endswith("_") and not text[-2:-1].isalnum() and text.count('"') % 2 == 0
+        parts.append(text[:-1] if continued else text)
+        if not continued:
+            if whole := " ".join(parts).strip():
+                yield Line(number - len(parts) + 1, whole, mask(whole))
+            parts = []
+
+
+def _split(line: Line) -> Iterator[Line]:
+    def piece(start: int, end: int) -> Line:
+        return Line(line.number, line.text[start:end].strip(), line.masked[start:end].strip())
+
+    start = open_ifs = 0
+    for found in _SEPARATOR.finditer(line.masked):
+        word = (found[1] or ":").lower()
+        if word == "then":
+            head = piece(start, found.end())
+            open_ifs += head.text[:2].lower() == "if" and found.end() < len(line.text)
+            yield head
+        elif word == ":":
+            yield piece(start, found.start())
+        elif open_ifs:
+            yield piece(start, found.start())
+            yield piece(found.start(), found.end())
+        else:
+            continue
+        start = found.end()
+    yield piece(start, len(line.text))
+    yield from [Line(line.number, "End If", "End If")] * open_ifs
