@@ -118,3 +118,14 @@ def start_cst(tmp_path_factory):
 @pytest.fixture
 def cst(start_cst):
     return start_cst()
+
+
+@pytest.fixture
+def use_cst(monkeypatch):
+    """Points engines that run in the test's own process at a stand-in."""
+
+    def use(stand_in):
+        for name, value in stand_in.env.items():
+            monkeypatch.setenv(name, value)
+
+    return use

@@ -164,7 +164,9 @@ class Solve:
 
     def _verdict(self):
         if "Frequency" in self._project.structure.solver:
-            limit = "Mesh adaptation terminated because the maximum number of passes is reached."
-            return "Mesh adaptation finished." if self._options.converges else limit
-        met = "Steady state energy criterion met, solver successfully stopped."
+            limit = (
+                "desired accuracy limit" if self._options.converges else "maximum number of passes"
+            )
+            return f"Mesh adaptation terminated because the {limit} is reached."
+        met = "Steady state energy criterion met, solver finished successfully."
         return met if self._options.converges else "Solver stopped."

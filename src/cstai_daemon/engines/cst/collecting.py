@@ -52,8 +52,8 @@ def assemble(record: Record, curves: Curves, exports: list[Export]) -> SolveOutp
             "the project has no S-parameters and no far field",
             detail={"available": curves.tree[:50]},
         )
-    solver_type, adapted = record.readback.get("solver_type", ""), bool(curves.adaptation)
-    converged, complaint = judge_convergence(keep_log(record), solver_type, adapted=adapted)
+    solver_type = record.readback.get("solver_type", "")
+    converged, complaint = judge_convergence(keep_log(record), solver_type)
     posted = [f"CST: {text}" for kind, text in record.messages if kind in ("WARNING", "ERROR")]
     return SolveOutput(
         engine="cst",

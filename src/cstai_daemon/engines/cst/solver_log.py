@@ -6,7 +6,11 @@ from pathlib import Path
 from cstai_daemon.core.files import write_atomic
 from cstai_daemon.engines.cst.record import SOLVER_LOG, Record
 
-_CRITERION_MET = re.compile(r"steady state energy criterion met", re.IGNORECASE)
+_CRITERION_MET = re.compile(
+    r"steady state energy criterion met|desired accuracy limit is reached"
+    r"|convergence criteria have been satisfied",
+    re.IGNORECASE,
+)
 # The log also echoes these limits as settings, so the line must say that one was reached.
 _GAVE_UP = re.compile(
     r"^.*(?:maximum number of passes.*reached|reached.*maximum number of passes"
@@ -30,11 +34,11 @@ def keep_log(record: Record) -> str:
     return text
 
 
-def judge_convergence(log: str, solver_type: str, *, adapted: bool) -> tuple[bool | None, str]:
+def judge_convergence(log: str, solver_type: str) -> tuple[bool | None, str]:
     """Whether the solve converged (None if the log does not say), and a warning if it did not."""
     if gave_up := _GAVE_UP.search(log):
         return False, f"CST did not converge: {gave_up[0].strip()}"
-    if _CRITERION_MET.search(log) or adapted:
+    if _CRITERION_MET.search(log):
         return True, ""
     if "Time Domain" in solver_type and log.partition("\nCST's messages:")[0].strip():
         return False, "CST did not converge: its log lacks 'Steady state energy criterion met'."

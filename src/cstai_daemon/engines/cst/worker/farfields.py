@@ -42,7 +42,7 @@ def _export(model: Remote, item: str, target: str, step_deg: float) -> None:
     plot.SetLockSteps("False")
     plot.Step(step_deg)
     plot.Step2(step_deg)
-    plot.Plot()
+    optional(plot.Plot)  # Quiet mode may draw nothing, and the export works all the same.
     if os.path.exists(target):  # From an export that was cut short.
         os.remove(target)
     plot.ASCIIExportAsSource(target)

@@ -52,7 +52,6 @@ def save_results(session: Session, pid: int, path: str) -> None:
     if project is None:
         raise Refusal("closed", "the project was closed in CST before its results were saved")
     save(project, path)
-    session.keep(path, False)
 
 
 def close(session: Session, path: str) -> None:

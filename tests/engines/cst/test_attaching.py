@@ -1,0 +1,156 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import anyio
+import pytest
+from msgspec.structs import replace
+
+from cstai_daemon.engines.cst.installation import Installation, find_installation
+from cstai_daemon.tasks.settings import Settings
+from tests.engines.cst.models import refused
+
+pytestmark = pytest.mark.anyio
+
+
+def record(driver, content):
+    Path(driver.attachment.runtime_file).write_text(json.dumps(content), encoding="utf-8-sig")
+
+
+def recorded(driver):
+    return json.loads(Path(driver.attachment.runtime_file).read_text(encoding="utf-8-sig"))
+
+
+async def test_the_only_instance_is_found_recorded_and_found_again_after_a_restart(driver, cst):
+    record(driver, {"note": "mine"})
+    info = await driver.engine.connect(driver.attachment)
+    assert (info.pid, info.version) == (cst.pid, "2026.0 (stand-in)")
+
+    cst.kill()
+    with refused("CST_UNAVAILABLE", "not running") as caught:
+        await driver.engine.connect(driver.attachment)
+    assert '"engine": "emerge"' in caught.value.hint
+
+    cst.restart()
+    await driver.solve()
+    assert recorded(driver) == {"note": "mine", "pid": cst.pid}
+
+
+async def test_of_two_instances_only_a_recorded_one_is_used(driver, cst, start_cst):
+    second = start_cst(beside=cst)
+    with refused("MULTIPLE_LIVE_DES", str(cst.pid), str(second.pid)):
+        await driver.engine.connect(driver.attachment)
+
+    record(driver, {"pid": second.pid})
+    await driver.solve()
+    assert (cst.call_count(), second.call_count("start_solver")) == (0, 1)
+
+
+async def test_a_recorded_pid_that_is_no_cst_is_replaced_unless_the_policy_is_explicit(driver, cst):
+    explicit = replace(driver.attachment, pid_policy="EXPLICIT")
+    with refused("STALE_RUNTIME_PID", "names no process"):
+        await driver.engine.connect(explicit)
+    for pid, fault in [(2**31 - 2, "is not running"), (os.getpid(), "not a CST")]:
+        record(driver, {"pid": pid})
+        with refused("STALE_RUNTIME_PID", str(pid), fault):
+            await driver.engine.connect(explicit)
+
+    assert (await driver.engine.connect(driver.attachment)).pid == cst.pid
+    assert (await driver.engine.connect(explicit)).pid == cst.pid
+
+
+@pytest.mark.parametrize("content", [[1], {"pid": True}, {"pid": "CST"}, {"pid": -4}])
+async def test_a_runtime_file_of_the_wrong_shape_is_named_and_kept(driver, content):
+    record(driver, content)
+    with refused("CONFIG_INVALID", "cst_runtime.json"):
+        await driver.engine.connect(driver.attachment)
+    assert recorded(driver) == content
+
+
+async def test_with_no_process_list_the_communication_folder_serves(driver, cst, monkeypatch):
+    cst.restart()  # Leaves a stale entry.
+    (cst.folder / "CST AG/2026/Communication" / str(os.getpid())).touch()  # A pid given out again.
+    (cst.folder / "process-list-denied").touch()
+    monkeypatch.setenv("LOCALAPPDATA", str(cst.folder))
+    assert (await driver.engine.connect(driver.attachment)).pid == cst.pid
+
+
+async def test_the_expected_project_must_be_the_active_one(driver, cst, tmp_path):
+    expected, other = tmp_path / "expected.cst", tmp_path / "other.cst"
+    driver.attachment = replace(driver.attachment, expected_project=str(expected))
+    with refused("UNEXPECTED_ACTIVE_PROJECT", "none"):
+        await driver.engine.connect(driver.attachment)
+
+    cst.person_opens(expected)
+    attempt = await driver.started()
+    await driver.engine.connect(driver.attachment)  # Ours has the tab now.
+    await driver.finish(attempt)
+
+    cst.person_opens(other)
+    with refused("UNEXPECTED_ACTIVE_PROJECT", "other.cst"):
+        await driver.built()
+
+
+async def test_connect_answers_while_a_call_is_blocked(impatient, cst):
+    cst.on_call(call="Rebuild", dialog="History Error")
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(impatient.built)
+        await impatient.obstacle("Rebuild")
+        assert (await impatient.engine.connect(impatient.attachment)).pid == cst.pid
+        cst.answer_dialog()
+
+
+async def test_a_cst_that_is_blocked_from_the_first_is_there_with_a_warning(
+    driver, cst, monkeypatch
+):
+    monkeypatch.setattr("cstai_daemon.engines.cst.host._CONNECT_PATIENCE_S", 0.2)
+    cst.on_call(call="connect", dialog="Licence")
+    info = await driver.engine.connect(driver.attachment)
+    assert "dialog" in info.warnings[0]
+
+    cst.answer_dialog()
+    await driver.solve()
+    assert cst.call_count("connect") == 1
+
+
+async def test_an_interpreter_that_cannot_serve_is_named(driver, monkeypatch, tmp_path):
+    monkeypatch.delenv("PYTHONPATH")
+    monkeypatch.setenv("CST_AI_LIBRARIES", str(tmp_path))
+    with refused("CST_UNAVAILABLE", sys.executable, "cannot import cst.interface"):
+        await driver.engine.connect(driver.attachment)
+
+    monkeypatch.setenv("CST_AI_PYTHON", str(tmp_path / "absent"))
+    with refused("CST_UNAVAILABLE", "absent", "cannot be run"):
+        await driver.engine.connect(driver.attachment)
+
+
+def test_the_running_release_is_preferred_then_the_newest_and_a_choice_beats_both(
+    tmp_path, monkeypatch
+):
+    def install(root, python):
+        (tmp_path / root / "AMD64/python_cst_libraries").mkdir(parents=True)
+        (tmp_path / root / python).parent.mkdir()
+        (tmp_path / root / python).touch()
+        places = (python, "AMD64/python_cst_libraries")
+        return Installation(*(str(tmp_path / root / place) for place in places))
+
+    old = install("x86/CST Studio Suite 2024", "AMD64/python/python.exe")
+    new = install("x64/CST Studio Suite 2026", "Python/python.exe")
+    for name, folder in [
+        ("PROGRAMFILES", "x64"),
+        ("PROGRAMFILES(X86)", "x86"),
+        ("LOCALAPPDATA", ""),
+    ]:
+        monkeypatch.setenv(name, str(tmp_path / folder))
+    for name in ("CST_AI_PYTHON", "CST_AI_LIBRARIES"):
+        monkeypatch.delenv(name, raising=False)
+    assert find_installation(Settings()) == new
+    assert find_installation(Settings(cst_python=old.python)) == old
+
+    (communication := tmp_path / "CST AG/2024/Communication").mkdir(parents=True)
+    (communication / str(os.getpid())).touch()
+    assert find_installation(Settings()) == old
+
+    monkeypatch.setenv("CST_AI_PYTHON", f'"{new.python}"')
+    assert find_installation(Settings(cst_python=old.python)) == new
