@@ -18,6 +18,8 @@ _TEST_PACKAGES = ("pytest", "pytest-timeout", "hypothesis")
 _DLL_OVERRIDES = "mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d;ucrtbase=n,b"
 # Rust extensions import this function, which Wine 8 has only under an older name.
 _FORWARDER = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng=advapi32.SystemFunction036\n"
+# Wine 8 aborts in the WMI query of `platform`, which has another way without this module.
+_NO_WMI = "import sys; sys.modules['_wmi'] = None"
 
 
 def windows_path(path: Path) -> str:
@@ -57,6 +59,7 @@ class Wine:
         subprocess.run(["wineserver", "--kill"], env=self.env)
 
     def _env(self, prefix: Path) -> dict[str, str]:
+        programs = [self.python.parent / "Library" / "bin", self.node.parent]
         return {
             "PATH": os.environ["PATH"],
             "HOME": str(prefix),
@@ -64,7 +67,7 @@ class Wine:
             "WINEPREFIX": str(prefix),
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": _DLL_OVERRIDES,
-            "WINEPATH": windows_path(self.python.parent / "Library" / "bin"),
+            "WINEPATH": ";".join(map(windows_path, programs)),
         }
 
     def _create_prefix(self, prefix: Path) -> None:
@@ -101,6 +104,6 @@ def _python() -> Path:
 
     recipe = f"{PYTHON_VERSION} {requirements} {(ROOT / 'constraints.txt').read_text()}"
     packages = installed("wine-packages", recipe, install)
-    paths = f"{windows_path(packages)}\n{windows_path(ROOT / 'src')}\n"
+    paths = "\n".join([windows_path(packages), windows_path(ROOT / "src"), _NO_WMI])
     (folder / "Lib" / "site-packages" / "cstai.pth").write_text(paths, encoding="utf-8")
     return folder / "python.exe"

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -118,3 +119,12 @@ def test_the_catalog_answers_and_refuses_through_the_daemon(daemon):
     with pytest.raises(CstAiError) as refused:
         daemon.call("catalog.search", limit="many")
     assert refused.value.code == "INVALID_ARGUMENT"
+
+
+def test_twenty_clients_at_once_each_get_their_own_answers(daemon):
+    def ask(client):
+        ids = [f"run_{client}_{n}" for n in range(10)]
+        return all(run_id in daemon.call("status", run_id=run_id)["message"] for run_id in ids)
+
+    with ThreadPoolExecutor(20) as clients:
+        assert all(clients.map(ask, range(20)))
