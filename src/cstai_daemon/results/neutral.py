@@ -30,6 +30,33 @@ class SParameters(Struct, frozen=True, kw_only=True):
     frequency_ghz: list[float]
     ports: list[ChannelPort]
     channels: list[Channel]
+    magnitude_only: bool = False
+    """An export without phase: each channel's `real` is its magnitude, and `imag` is zero."""
+    is_excerpt: bool = False
+    """An export of one curve: the structure may have ports that are not listed."""
+
+
+class Curve(Struct, frozen=True, kw_only=True):
+    """An exported quantity against frequency that is not an S-parameter, as JSON."""
+
+    label: str
+    quantity: str
+    """One of `tasks.analysis.CURVE_QUANTITIES`."""
+    unit: str
+    frequency_ghz: list[float]
+    values: list[float]
+    imag: list[float] | None = None
+
+
+class PatternTable(Struct, frozen=True, kw_only=True):
+    """An exported far field without fields or powers, as JSON: one entry for each direction."""
+
+    quantity: Literal["directivity", "gain", "realized_gain", "field"]
+    theta_deg: list[float]
+    phi_deg: list[float]
+    values: list[float]
+    """Linear in power."""
+    axial_ratio_db: list[float] | None = None
 
 
 class FarfieldFile(Struct, frozen=True, kw_only=True):
@@ -39,6 +66,8 @@ class FarfieldFile(Struct, frozen=True, kw_only=True):
     name: str
     """As in CST's result tree: "farfield (f=2.4) [1]"."""
     frequency_ghz: float
+    observables: dict[str, Any] = {}
+    """What only the engine knows of this far field, such as `radiator_efficiencies`."""
 
 
 class SolveOutput(Struct, frozen=True, kw_only=True):
@@ -48,6 +77,9 @@ class SolveOutput(Struct, frozen=True, kw_only=True):
     engine_version: str
     s_parameters: str | None
     farfields: tuple[FarfieldFile, ...] = ()
+    curve: str | None = None
+    pattern_table: str | None = None
+    """These two come only from users' exports."""
     log: str | None = None
     project: str | None = None
     """The solved `.cst`; its folder lies beside it."""

@@ -5,26 +5,9 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from cstai_daemon.results.neutral import SolveOutput
+from cstai_daemon.tasks.analysis import AnalysisSpec
 
 NumericalStatus = Literal["NOT_COMPUTED", "RESOLVED", "UNRESOLVED", "INVALID"]
-
-
-class Dataset(Struct, frozen=True, kw_only=True):
-    """One result within a user's file: a stored run of a project, or a curve of an export."""
-
-    index: int = 0
-    label: str = ""
-    parameters: dict[str, float | str] = {}
-
-
-class Inventory(Struct, frozen=True, kw_only=True):
-    """What a task will read from a user's file. Each dataset becomes one point."""
-
-    datasets: tuple[Dataset, ...]
-    files: tuple[str, ...]
-    """Everything that reading them depends on, by absolute path."""
-    needs_cst: bool = False
-    warnings: tuple[str, ...] = ()
 
 
 class Solved(Struct, frozen=True):
@@ -69,3 +52,5 @@ class RunReport(Struct, frozen=True, kw_only=True):
     is_sweep: bool
     points: tuple[ReportPoint, ...]
     warnings: tuple[str, ...]
+    spec: AnalysisSpec = AnalysisSpec()
+    """The task's own, without any point's overrides."""

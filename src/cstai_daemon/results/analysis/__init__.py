@@ -1,0 +1,1 @@
+"""Figures of merit, computed from networks and patterns whatever their source."""

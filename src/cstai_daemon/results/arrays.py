@@ -1,0 +1,35 @@
+"""Array types, and the conversions that every analysis needs."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Reals = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
+Columns = dict[str, Any]
+
+# -300 dB: keeps an exact zero finite in curves that are interpolated or drawn.
+_POWER_FLOOR = 1e-30
+
+
+def power_of(waves: Complexes) -> Reals:
+    return np.asarray(np.abs(waves) ** 2)
+
+
+def to_db(power: Reals) -> Reals:
+    return np.asarray(10 * np.log10(np.maximum(power, _POWER_FLOOR)))
+
+
+def db_or_none(power: float) -> float | None:
+    return 10 * math.log10(power) if 0 < power < math.inf else None
+
+
+def finite(value: float) -> float | None:
+    """A figure as JSON can carry it: NaN and infinity are unresolved."""
+    return float(value) if math.isfinite(value) else None
+
+
+def span(values: Reals) -> list[float]:
+    return [float(values.min()), float(values.max())]

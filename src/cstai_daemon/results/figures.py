@@ -1,0 +1,171 @@
+"""All the figures of one result, before anything is written."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.results.analysis import radiator, resonance
+from cstai_daemon.results.analysis.beam import Beam, beam_columns, find_beam
+from cstai_daemon.results.analysis.circuit import circuit_columns
+from cstai_daemon.results.analysis.exported_curve import curve_columns
+from cstai_daemon.results.analysis.questions import answer
+from cstai_daemon.results.analysis.summaries import network_observables
+from cstai_daemon.results.analysis.view import View, select
+from cstai_daemon.results.arrays import Columns
+from cstai_daemon.results.contents import Contents, excitation_of
+from cstai_daemon.results.pattern import Pattern
+from cstai_daemon.results.preflight import MONITOR_TOLERANCE, frequency_faults
+from cstai_daemon.results.records import NumericalStatus
+from cstai_daemon.tasks.analysis import AnalysisSpec
+
+_LARGEST_PASSIVE_REFLECTION = 1.01
+_STEPS_IN_A_RESOLVED_WIDTH = 3
+
+
+@dataclass
+class Figures:
+    view: View | None = None
+    pattern: Pattern | None = None
+    beam: Beam | None = None
+    columns: Columns = field(default_factory=dict)
+    observables: dict[str, Any] = field(default_factory=dict)
+    status: NumericalStatus = "NOT_COMPUTED"
+    warnings: list[str] = field(default_factory=list)
+    unresolved: list[str] = field(default_factory=list)
+
+
+def compute_figures(contents: Contents, spec: AnalysisSpec, *, analyze: bool) -> Figures:
+    _require_what_is_asked(contents, spec)
+    figures = Figures(view=select(contents.network, spec) if contents.network else None)
+    if figures.view:
+        figures.columns |= circuit_columns(figures.view, spec)
+        figures.warnings += _network_warnings(figures.view, spec)
+        if analyze:
+            _add_resonances(figures, figures.view, spec)
+    if contents.curve:
+        columns, notes = curve_columns(contents.curve, spec)
+        band_ghz = (contents.curve.frequency_ghz[0], contents.curve.frequency_ghz[-1])
+        figures.columns |= columns
+        figures.warnings += [*notes, *frequency_faults(spec, band_ghz)]
+    if contents.patterns:
+        _add_farfields(figures, contents.patterns, spec)
+    if figures.view:
+        monitor_ghz = figures.pattern.frequency_ghz if figures.pattern else None
+        figures.observables |= network_observables(figures.view, monitor_ghz)
+    elif spec.extract_mode == "radiator":
+        figures.observables["s_parameters"] = {"status": "NO_REFLECTION_CHANNEL"}
+    if analyze:
+        answers, notes = answer(figures.view, spec, figures.columns)
+        figures.columns |= answers
+        figures.warnings += notes
+    elif spec.own_columns:
+        figures.warnings.append("spec.measures and spec.requirements need the ANALYZE stage")
+    return figures
+
+
+def _require_what_is_asked(contents: Contents, spec: AnalysisSpec) -> None:
+    found = [pattern.name or "a far field" for pattern in contents.patterns]
+    found += contents.network.names[:64] if contents.network else []
+    found += [contents.curve.label] if contents.curve else []
+    if spec.needs_farfield and not contents.patterns:
+        code, absent = "RESULT_ACTIVATION_FAILED", "far field"
+    elif not found or (not contents.network and (spec.channel or spec.needs_floquet)):
+        code, absent = "RESULT_NOT_FOUND", "S-parameters"
+    else:
+        return
+    message = f"the result has no {absent}; it has {' '.join(found[:16]) or 'nothing'}"
+    raise InputError(code, message, detail={"available": found})
+
+
+def _network_warnings(view: View, spec: AnalysisSpec) -> list[str]:
+    frequency_ghz = view.whole.frequency_ghz
+    notes = list(frequency_faults(spec, (frequency_ghz[0], frequency_ghz[-1])))
+    if spec.incident_mode and not view.incident:
+        notes.append("spec.incident_mode is ignored: the result is not analysed as a unit cell")
+    if view.reflection:
+        largest = np.abs(view.window.channels[view.reflection]).max()
+        if largest > _LARGEST_PASSIVE_REFLECTION:
+            notes.append(f"|{view.reflection}| reaches {largest:.3g}, which nothing passive does")
+    return notes
+
+
+def _add_resonances(figures: Figures, view: View, spec: AnalysisSpec) -> None:
+    trace = resonance.trace_of(view, spec)
+    main = resonance.measure(trace.frequency_ghz, trace.power, trace.noise, trace.kind)
+    figures.columns |= {"f0_ghz": main.f0_ghz, "fwhm_ghz": main.fwhm_ghz, "q": main.q}
+    figures.observables["resonance"] = resonance.resonance_observable(trace, main)
+    lists = {"resonances_ghz": trace.kind}
+    if view.incident:
+        lists = {"dips_ghz": "dip", "peaks_ghz": "peak"}
+    figures.observables["resonances"] = []
+    for column, kind in lists.items():
+        listed = resonance.every_resonance(trace, kind)
+        figures.columns[column] = [each["f0_ghz"] for each in listed]
+        figures.observables["resonances"] += listed
+    figures.status = "UNRESOLVED" if main.failures else "RESOLVED"
+    if main.fwhm_ghz is None:
+        advice = ""
+        if trace.kind == "dip" and figures.columns.get("peaks_ghz"):
+            advice = '; it has a peak, which "resonance_kind": "peak" measures'
+        reasons = ", ".join(main.failures)
+        figures.unresolved.append(f"no resonant {trace.kind} in {trace.name}: {reasons}{advice}")
+    elif np.count_nonzero(np.abs(trace.frequency_ghz - main.sample_ghz) <= main.fwhm_ghz / 2) < (
+        _STEPS_IN_A_RESOLVED_WIDTH
+    ):
+        figures.warnings.append("the resonance spans under three samples, so its Q is only a floor")
+
+
+def _add_farfields(figures: Figures, patterns: tuple[Pattern, ...], spec: AnalysisSpec) -> None:
+    pattern = _choose_pattern(patterns, figures, spec)
+    beam = find_beam(pattern)
+    columns = beam_columns(pattern, beam)
+    figures.pattern, figures.beam = pattern, beam
+    figures.columns |= columns
+    figures.observables |= radiator.farfield_observables(pattern, beam, columns)
+    figures.observables["farfields"] = [
+        {"name": each.name, **(columns if each is pattern else beam_columns(each, find_beam(each)))}
+        for each in patterns
+    ]
+    figures.warnings += pattern.warnings
+    if not pattern.is_sphere:
+        figures.warnings.append(
+            "the far field is only a cut or a part of the sphere: each peak is its own maximum"
+        )
+    elif (columns["hpbw_deg"] or 360) < _STEPS_IN_A_RESOLVED_WIDTH * pattern.step_deg:
+        figures.warnings.append(
+            f"the beam spans under three steps of {pattern.step_deg:g} degrees, so its peak may be "
+            "higher and its width smaller"
+        )
+
+
+def _choose_pattern(patterns: tuple[Pattern, ...], figures: Figures, spec: AnalysisSpec) -> Pattern:
+    """The one that `spec.farfield` names, else the driven port's nearest to the best match."""
+    excitation = str(figures.view.channel.input).removesuffix("(1)") if figures.view else None
+    at_ghz = next(iter(spec.frequencies_ghz), figures.columns.get("s11_min_ghz")) or 0
+    candidates = list(patterns)
+    if request := spec.farfield:
+        at_ghz = request.monitor_frequency_ghz
+        named = excitation_of(request.tree_path) or excitation_of(request.name)
+        candidates = [
+            each
+            for each in patterns
+            if abs((each.frequency_ghz or at_ghz) - at_ghz) <= MONITOR_TOLERANCE * at_ghz
+            and (named is None or excitation_of(each.name) in (named, None))
+        ]
+        if not candidates:
+            names = [each.name for each in patterns]
+            raise InputError(
+                "RESULT_ACTIVATION_FAILED",
+                f"there is no far field '{request.tree_path}' at {at_ghz:g} GHz; "
+                f"the result has {', '.join(names[:16])}",
+                detail={"available": names},
+            )
+    return min(
+        candidates,
+        key=lambda each: (
+            excitation_of(each.name) != excitation,
+            abs((each.frequency_ghz or 0) - at_ghz),
+        ),
+    )

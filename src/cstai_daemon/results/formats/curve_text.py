@@ -1,0 +1,242 @@
+"""CST's 1D text exports, in the hash style and the column style. Each curve is one reading."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.results.arrays import Complexes, Reals, to_db
+from cstai_daemon.results.formats.curve_labels import Heading, Label, other_axis, read_heading
+from cstai_daemon.results.formats.reading import Reading
+from cstai_daemon.results.formats.text import DATA_FORMAT_HINT, Line, TextFile, stated_parameters
+from cstai_daemon.results.network import Network, Port
+from cstai_daemon.results.neutral import Curve
+from cstai_daemon.tasks.analysis import GHZ_PER_UNIT, DataFormat
+from cstai_daemon.tasks.channels import parse_channel
+
+MAX_CURVES = 10_000
+
+GAINS = ("gain", "realized_gain", "directivity")
+# A solve that stopped early leaves a passive structure's magnitude a little above 1.
+_LARGEST_PASSIVE_MAGNITUDE = 1.2
+_LARGEST_DB = 600.0
+
+
+@dataclass
+class _Block:
+    """A table and the text above it."""
+
+    heading: Heading | None = None
+    heading_line: int = 0
+    parameters: dict[str, float | str] = field(default_factory=dict)
+    rows: list[Line] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Trace:
+    """The columns of one curve."""
+
+    label: Label
+    values: Reals
+    imag: Reals | None = None
+    phase_rad: Reals | None = None
+    reference_ohm: Complexes | None = None
+
+
+def read_curves(file: TextFile, stated: DataFormat) -> list[Reading]:
+    readings: list[Reading] = []
+    for block in _blocks(file):
+        readings += _BlockReader(file, stated, block).readings()
+        if len(readings) > MAX_CURVES:
+            message = f"{file.name} is past the limit of {MAX_CURVES:,} curves"
+            raise InputError("LIMIT_EXCEEDED", message)
+    if not readings:
+        raise file.fault(
+            "there is no table of numbers",
+            hint="Give a solved .cst project, Touchstone, a 1D or far-field text export, or .ffs.",
+        )
+    return readings
+
+
+def _blocks(file: TextFile) -> Iterator[_Block]:
+    block = _Block()
+    parameters: dict[str, float | str] = {}
+    stray: Line | None = None  # Text below a heading, which only the next heading can excuse.
+    for line in file.lines():
+        if line.text.lstrip('"')[0] in "0123456789+-.−" and _is_row(file, line, block):
+            block.rows.append(stray or line)
+        elif (found := stated_parameters(line.text)) is not None:
+            parameters = found
+        elif heading := read_heading(line.text):
+            if block.rows and (block.heading or len(block.rows) > 1):  # One number is a title.
+                yield block
+            block, parameters, stray = _Block(heading, line.number, parameters), {}, None
+        elif axis := other_axis(line.text):
+            raise file.fault(
+                f"the curve runs against '{axis}'",
+                line.number,
+                "Export a curve against frequency, or a far field with its theta and phi columns.",
+            )
+        elif (
+            line.text.strip("#-=_\"'; \t,")
+            and line.text[0] != "#"
+            and (block.heading or block.rows)
+        ):
+            stray = stray or line
+    if block.rows:
+        block.rows += [stray] if stray else []
+        yield block
+
+
+def _is_row(file: TextFile, line: Line, block: _Block) -> bool:
+    """Below a heading, whatever starts like a number must be a row; above it, it may be a title."""
+    if not line.text.strip('-"; \t,'):
+        return False
+    return bool(block.heading or block.rows or file.numbers(line))
+
+
+class _BlockReader:
+    def __init__(self, file: TextFile, stated: DataFormat, block: _Block) -> None:
+        self.file = file
+        self.stated = stated
+        self.block = block
+        self.heading = block.heading or Heading()
+        self.line = block.heading_line or block.rows[0].number
+
+    def readings(self) -> Iterator[Reading]:
+        unit = self._agreed("frequency unit", self.heading.unit, self.stated.frequency_unit)
+        if unit is None:
+            raise self._unknown("the file does not say the unit of frequency")
+        rows = self.block.rows
+        table = self.file.table(rows, len(self.file.row(rows[0])))
+        if table.shape[1] < 2:
+            raise self.file.fault("a row needs a frequency and a value", rows[0].number)
+        numbers = [row.number for row in rows]
+        table = table[self.file.ascending_rows(table[:, 0], table[:, 1:], numbers)]
+        frequency_ghz = table[:, 0] * GHZ_PER_UNIT[unit]
+        for trace in self._traces(table[:, 1:].T):
+            notes: list[str] = []
+            content = self._content(frequency_ghz, trace, notes)
+            yield Reading(content, trace.label.text, self.block.parameters, tuple(notes))
+
+    def _traces(self, columns: Reals) -> list[_Trace]:
+        """Imaginary parts, phases and reference impedances join the column before them."""
+        traces: list[_Trace] = []
+        for label, values in zip(self._labels(len(columns)), columns, strict=True):
+            last = traces[-1] if traces else None
+            if last and label.quantity == "reference":
+                so_far = 0 if last.reference_ohm is None else last.reference_ohm
+                part = 1j if label.part == "imag" else 1 + 0j
+                traces[-1] = replace(last, reference_ohm=np.asarray(so_far + part * values))
+                continue
+            same = last and label.quantity in (last.label.quantity, None)
+            if last and same and (last.label.part, label.part) == ("real", "imag"):
+                traces[-1] = replace(last, imag=values)
+            elif last and same and label.part == "phase" != last.label.part:
+                in_radians = label.scale == "radians"
+                traces[-1] = replace(last, phase_rad=values if in_radians else np.radians(values))
+            else:
+                traces.append(_Trace(label, values))
+        return traces
+
+    def _labels(self, count: int) -> tuple[Label, ...]:
+        labels = self.heading.labels
+        if not any(label.quantity for label in labels) and self.stated.quantity and count <= 2:
+            if self.stated.scale == "real_imag" and count == 2:
+                return Label(part="real"), Label(part="imag")
+            if count == 1:
+                return labels if len(labels) == 1 else (Label(),)
+        if not labels:
+            raise self._unknown(f"the file does not say what its {count + 1} columns hold")
+        if len(labels) != count:
+            problem = f"the heading names {len(labels) + 1} columns, but the rows have {count + 1}"
+            raise self.file.fault(problem, self.block.rows[0].number)
+        return labels
+
+    def _content(self, frequency_ghz: Reals, trace: _Trace, notes: list[str]) -> Network | Curve:
+        label = trace.label
+        quantity = self._agreed("quantity", label.quantity, self.stated.quantity)
+        if quantity in (None, "reference"):
+            raise self._unknown(f"the file does not say what quantity '{label.text}' is")
+        assert quantity is not None
+        values, unit = trace.values, ""
+        is_part = label.part in ("imag", "phase") or (label.part == "real" and trace.imag is None)
+        if quantity.startswith("S") and not is_part:
+            return self._network(frequency_ghz, trace, quantity, notes)
+        if quantity.startswith("S") or label.part in ("imag", "phase"):
+            notes.append(f"'{label.text}' is only one part of a complex value: it has no magnitude")
+            quantity = "other"
+        elif quantity in GAINS:
+            in_db = self._is_db(trace, could_be_linear=False, notes=notes)
+            values, unit = values if in_db else to_db(values), "dBi"
+        elif self._stated_scale(label) == "db":
+            quantity, unit = "other", "dB"
+        elif quantity == "vswr" and values.min() < 1:
+            raise self._unknown(f"a VSWR cannot be {values.min():g}, so its scale is unknown")
+        elif quantity == "impedance":
+            unit = "ohm"
+        return Curve(
+            label=label.text or quantity,
+            quantity=quantity,
+            unit=unit,
+            frequency_ghz=frequency_ghz.tolist(),
+            values=values.tolist(),
+            imag=None if trace.imag is None else trace.imag.tolist(),
+        )
+
+    def _network(self, frequency_ghz: Reals, trace: _Trace, name: str, notes: list[str]) -> Network:
+        if trace.imag is not None:
+            waves = trace.values + 1j * trace.imag
+        else:
+            passive = bool(trace.values.max() <= _LARGEST_PASSIVE_MAGNITUDE)
+            in_db = self._is_db(trace, could_be_linear=passive, notes=notes)
+            magnitude = 10 ** (trace.values / 20) if in_db else trace.values
+            waves = magnitude * np.exp(1j * (0 if trace.phase_rad is None else trace.phase_rad))
+        channel = parse_channel(name)
+        reference = trace.reference_ohm
+        if reference is None and self.stated.reference_ohm:
+            reference = np.full(len(waves), self.stated.reference_ohm, dtype=complex)
+        return Network(
+            frequency_ghz,
+            {
+                port: Port("floquet" if port.is_floquet else "unknown", reference)
+                for port in channel
+            },
+            {channel: np.asarray(waves, dtype=complex)},
+            magnitude_only=trace.imag is None and trace.phase_rad is None,
+            is_excerpt=True,
+        )
+
+    def _is_db(self, trace: _Trace, *, could_be_linear: bool, notes: list[str]) -> bool:
+        name = trace.label.text or "the curve"
+        scale = self._stated_scale(trace.label)
+        negative = trace.values.min() < 0
+        if scale is None:
+            if not (negative or could_be_linear):
+                raise self._unknown(f"'{name}' has no unit, and could be dB or linear")
+            scale = "db" if negative else "linear"
+            reason = "dB: it has negative values" if negative else "linear: it lies from 0 to 1"
+            notes.append(f"'{name}' has no unit and is read as {reason}")
+        if scale not in ("db", "linear"):
+            raise self._unknown(f"'{name}' is one column, so its scale must be dB or linear")
+        if scale == "linear" and negative:
+            raise self._unknown(f"'{name}' is said to be linear, but has negative values")
+        if scale == "db" and trace.values.max() > _LARGEST_DB:
+            raise self._unknown(f"'{name}' reaches {trace.values.max():g}, which cannot be dB")
+        return scale == "db"
+
+    def _stated_scale(self, label: Label) -> str | None:
+        return self._agreed("scale", label.scale, self.stated.scale)
+
+    def _agreed(self, what: str, in_file: str | None, stated: str | None) -> str | None:
+        if in_file and stated and in_file != stated:
+            raise self.file.fault(
+                f"the file gives the {what} as {in_file}, but spec.data_format says {stated}",
+                self.line,
+                "`spec.data_format` only states what the file leaves out: correct or remove it.",
+            )
+        return in_file or stated
+
+    def _unknown(self, problem: str) -> InputError:
+        return self.file.fault(problem, self.line, DATA_FORMAT_HINT)

@@ -1,0 +1,88 @@
+"""CST's far-field text export: theta, phi, the total, two components and the axial ratio."""
+
+import re
+from typing import Literal
+
+import numpy as np
+
+from cstai_daemon.results.formats.reading import Reading
+from cstai_daemon.results.formats.text import DATA_FORMAT_HINT, Line, TextFile
+from cstai_daemon.results.neutral import PatternTable
+from cstai_daemon.tasks.analysis import DataFormat
+
+Quantity = Literal["directivity", "gain", "realized_gain", "field"]
+
+HEADING = re.compile(r'^[#" \t;,]*theta *\[[^\n]{0,40}?phi *\[', re.IGNORECASE | re.MULTILINE)
+
+_COLUMN = re.compile(r"([^\[\]]{1,80})\[([^\[\]]{0,40})\]")
+_QUANTITIES: dict[str, Quantity] = {
+    "abs(dir.)": "directivity",
+    "abs(gain)": "gain",
+    "abs(grlz)": "realized_gain",
+    "abs(e)": "field",
+    "abs(v)": "field",
+    "abs(h)": "field",
+}
+# CST writes this for a direction with no field, such as one below a ground plane.
+_FLOOR_DB = -200.0
+_LARGEST_DB = 300.0
+
+
+def read_farfield_text(file: TextFile, stated: DataFormat) -> Reading:
+    lines = file.lines()
+    heading = next((line for line in lines if HEADING.match(line.text)), Line(1, ""))
+    columns = [
+        (re.sub(r'[\s#";,]', "", name).lower(), unit.strip().lower())
+        for name, unit in _COLUMN.findall(heading.text[:2000])
+    ]
+    if len(columns) < 3 or not all(unit.startswith("deg") for _, unit in columns[:2]):
+        raise file.fault("expected theta and phi in degrees, then a total", heading.number)
+    rows = [line for line in lines if line.text.strip("-#\"'; \t,") and line.text != heading.text]
+    if not rows:
+        raise file.fault("no rows follow the heading", heading.number)
+    table = file.table(rows, len(columns))
+    file.check_finite(table, [row.number for row in rows])
+
+    (name, unit), total = columns[2], table[:, 2]
+    quantity = _quantity(file, heading, name, stated)
+    notes = []
+    in_db = unit.startswith("db") or (not unit and stated.scale == "db")
+    if not in_db and total.min() < 0:
+        if unit or stated.scale:
+            raise file.fault("a linear total is negative", rows[int(total.argmin())].number)
+        in_db = True
+        notes.append(f"'{name}' has no unit and is read as dB: it has negative values")
+    if in_db and total.max() > _LARGEST_DB:
+        raise file.fault("the total is too large to be dB", rows[int(total.argmax())].number)
+    if in_db:
+        power = np.where(total <= _FLOOR_DB, 0, 10 ** (total / 10))
+    else:
+        power = total**2 if quantity == "field" else total
+    if unit == "db" and quantity == "directivity":
+        notes.append("the directivity is labelled dB and not dBi, so it may be normalised")
+
+    axial_ratio_db = None
+    if columns[-1][0].startswith("ax"):
+        ratio = table[:, -1]
+        in_db = columns[-1][1].startswith("db")
+        axial_ratio_db = (ratio if in_db else 20 * np.log10(np.maximum(ratio, 1))).tolist()
+    pattern = PatternTable(
+        quantity=quantity,
+        theta_deg=table[:, 0].tolist(),
+        phi_deg=table[:, 1].tolist(),
+        values=power.tolist(),
+        axial_ratio_db=axial_ratio_db,
+    )
+    return Reading(pattern, warnings=tuple(notes))
+
+
+def _quantity(file: TextFile, heading: Line, name: str, stated: DataFormat) -> Quantity:
+    given = next((each for each in _QUANTITIES.values() if each == stated.quantity), None)
+    quantity = _QUANTITIES.get(name, given)
+    if quantity is None:
+        problem = f"'{name}' is not directivity, gain, realised gain or a field"
+        raise file.fault(problem, heading.number, DATA_FORMAT_HINT)
+    if stated.quantity not in (None, quantity):
+        problem = f"the file holds {quantity}, but spec.data_format says {stated.quantity}"
+        raise file.fault(problem, heading.number, "Correct or remove `spec.data_format`.")
+    return quantity

@@ -1,0 +1,248 @@
+"""Reading Touchstone 1 and 2.
+
+scikit-rf parses the network. It takes options by position, names no line in its errors and reads a
+falling frequency as the start of noise data, so it is given a checked and tidied copy.
+"""
+
+import io
+import math
+import re
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+from skrf.io.touchstone import Touchstone
+
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.results.formats.reading import Reading
+from cstai_daemon.results.formats.text import Line, TextFile, stated_parameters
+from cstai_daemon.results.network import Network, Port, PortKind
+from cstai_daemon.tasks.analysis import GHZ_PER_UNIT
+from cstai_daemon.tasks.channels import ChannelId, PortMode, parse_port
+
+MAX_PORTS = 128
+SUFFIX = re.compile(r"\.(?:[syzgh](\d{1,6})p|ts)$", re.IGNORECASE)
+UNSOLVED_COMMENT = "Not solved, and written as 0:"
+NOMINAL_COMMENT = "R in the option line is nominal."
+
+_OPTIONS = {
+    "unit": tuple(GHZ_PER_UNIT),
+    "parameter": ("s", "y", "z", "g", "h"),
+    "format": ("ma", "db", "ri"),
+}
+_NUMBERS_IN_A_NOISE_ROW = 5
+# CST's own port assignment, and ours.
+_ASSIGNMENT = re.compile(
+    r"touchstone port (\d{1,6}) = (?:cst mws port )?(\d{1,6}|zmin|zmax)(?:\((\d{1,4})\))?"
+    r'(?: \("[^"]*"\))?(?: ?mode (\d{1,4}))?(?: \((discrete|waveguide)\))?'
+)
+
+
+@dataclass
+class _Parts:
+    """A file's lines, sorted by their role."""
+
+    comments: list[str] = field(default_factory=list)
+    options: Line | None = None
+    keywords: dict[str, str] = field(default_factory=dict)
+    data: list[Line] = field(default_factory=list)
+    impedances: list[str] = field(default_factory=list)
+    """The comments in which field solvers give each frequency's reference impedances."""
+
+
+def read_touchstone(file: TextFile) -> Reading:
+    parts = _sort_lines(file)
+    if parts.options is None:
+        raise file.fault(
+            "there is no option line, so the units are unknown",
+            hint="Put a line such as `# GHz S MA R 50` above the numbers.",
+        )
+    options = _read_options(file, parts.options)
+    port_count = _port_count(file, parts)
+    records, line_numbers = _records(file, parts, port_count)
+    parsed = _parse(file, parts, options, port_count, records)
+    frequency_ghz = parsed.f * GHZ_PER_UNIT[options["unit"]]
+    keep = file.ascending_rows(frequency_ghz, parsed.s, line_numbers)
+    file.check_finite(parsed.z0, line_numbers)
+
+    comments = "\n".join(parts.comments)
+    nominal = NOMINAL_COMMENT.lower() in comments.lower() and not parts.impedances
+    ports = {
+        label: Port(kind, None if nominal or not z0.any() else z0.astype(complex))
+        for (label, kind), z0 in zip(
+            _port_labels(comments, port_count), parsed.z0[keep].T, strict=True
+        )
+    }
+    network, notes = _solved_network(Network(frequency_ghz[keep], ports, {}), parsed.s[keep], parts)
+    if "mixed-mode order" in parts.keywords:
+        notes += (f"the ports are mixed-mode, in the order {' '.join(parsed.port_modes)}",)
+    return Reading(network, parameters=stated_parameters(comments) or {}, warnings=notes)
+
+
+def _sort_lines(file: TextFile) -> _Parts:
+    parts = _Parts()
+    section = "network data"
+    in_impedances = False
+    for number, whole in file.lines():
+        text, bang, comment = (whole if "!" not in whole[:2] else whole.strip('"')).partition("!")
+        text, comment = text.strip(" \t;,"), comment.strip()
+        if bang and not text:
+            starts = re.match(r"port impedance\s*[-+.\d]", comment, re.IGNORECASE)
+            goes_on = in_impedances and re.fullmatch(r"[-+.\deE\s]+", comment)
+            in_impedances = bool(parts.data and (starts or goes_on))
+            (parts.impedances if in_impedances else parts.comments).append(comment)
+        elif text.lstrip('"').startswith("#"):
+            # Before the numbers, the last such line counts: a title may start with # too.
+            if not parts.data:
+                parts.options = Line(number, text)
+        elif keyword := re.match(r"\[([^\]]*)\](.*)", text):
+            section = " ".join(keyword[1].lower().split())
+            parts.keywords[section] = keyword[2].replace(";", " ").strip().lower()
+        elif section == "reference":
+            parts.keywords[section] += " " + text
+        elif section == "network data" and parts.options:
+            parts.data.append(Line(number, text))
+    return parts
+
+
+def _read_options(file: TextFile, line: Line) -> dict[str, str]:
+    """Options come in any order, and each has a default."""
+    options = {"unit": "ghz", "parameter": "s", "format": "ma", "r": "50"}
+    text = re.sub(r"(?<=\d),(?=\d)", ".", line.text.lower())
+    words = re.findall(r'[^\s#;,"]+', text)
+    while words:
+        word = words.pop(0)
+        if role := next((role for role, known in _OPTIONS.items() if word in known), None):
+            options[role] = word
+        elif word == "r" and words and re.fullmatch(r"\d[\d.e+-]*", words[0]):
+            options["r"] = words.pop(0)
+        else:
+            raise file.fault(f"{word[:20]!r} does not belong in the option line", line.number)
+    return options
+
+
+def _port_count(file: TextFile, parts: _Parts) -> int:
+    if not parts.data:
+        raise file.fault("the file holds no network data")
+    suffix = SUFFIX.search(file.name)
+    stated = parts.keywords.get("number of ports") or (suffix[1] if suffix else None)
+    if stated is None:  # Only the line that starts a frequency has an odd count of numbers.
+        count = len(file.row(parts.data[0]))
+        for line in parts.data[1:]:
+            if (more := len(file.row(line))) % 2:
+                break
+            count += more
+        stated = str(math.isqrt(count // 2))
+    if not re.fullmatch("[0-9]{1,9}", stated) or int(stated) == 0:
+        raise file.fault(f"{stated[:20]!r} is not a number of ports")
+    if int(stated) > MAX_PORTS:
+        raise InputError("LIMIT_EXCEEDED", f"{file.name} is past the limit of {MAX_PORTS} ports")
+    return int(stated)
+
+
+def _records(file: TextFile, parts: _Parts, ports: int) -> tuple[list[str], list[int]]:
+    """One line of plain numbers for each frequency, and where each starts in the file."""
+    full = parts.keywords.get("matrix format", "full") == "full"
+    size = 1 + (2 * ports**2 if full else ports * (ports + 1))
+    one_line = ports <= 2 and "version" not in parts.keywords
+    records: list[str] = []
+    starts: list[int] = []
+    record: list[float] = []
+    last_frequency = -math.inf
+    for line in parts.data:
+        values = file.row(line)
+        if not record:
+            looks_like_noise = one_line and ports == 2 and len(values) == _NUMBERS_IN_A_NOISE_ROW
+            if looks_like_noise and values[0] <= last_frequency:
+                break
+            if values[0] < last_frequency:
+                raise file.fault("the frequency falls, which Touchstone forbids", line.number)
+            starts.append(line.number)
+            last_frequency = values[0]
+        record += values
+        if len(record) == size:
+            records.append(" ".join(map(repr, record)))
+            record = []
+        elif len(record) > size or one_line:
+            break
+    if record:
+        found = f"found {len(record)}"
+        raise file.fault(f"a {ports}-port has {size} numbers a frequency, {found}", starts[-1])
+    announced = parts.keywords.get("number of frequencies", str(len(records)))
+    if announced.lstrip("0") != str(len(records)):
+        raise file.fault(f"{announced[:20]} frequencies are announced, but {len(records)} follow")
+    return records, starts
+
+
+def _parse(
+    file: TextFile, parts: _Parts, options: dict[str, str], ports: int, records: list[str]
+) -> Any:
+    """scikit-rf's reading, with `f` still in the file's unit."""
+    keywords = {
+        name: parts.keywords[name]
+        for name in ("two-port data order", "reference", "matrix format", "mixed-mode order")
+        if name in parts.keywords
+    }
+    if keywords.get("matrix format", "full") != "full":
+        keywords["two-port data order"] = "12_21"  # Else it mirrors the half that is not there.
+    if len(keywords.get("reference", "").split()) not in (0, ports):
+        raise file.fault(f"[Reference] must give {ports} impedances")
+    # Version 1 stores Y, Z, G and H divided by R, which is the same as R = 1.
+    normalised = "version" not in parts.keywords and options["parameter"] != "s"
+    resistance = "1" if normalised else options["r"]
+    lines = [
+        "[Version] 2.0",
+        f"# hz {options['parameter']} {options['format']} r {resistance}",
+        f"[Number of Ports] {ports}",
+        *(f"[{name}] {value}" for name, value in keywords.items()),
+        "[Network Data]",
+        *records,
+        *(f"! {comment}" for comment in parts.impedances),
+    ]
+    stream = io.StringIO("\n".join(lines))
+    stream.name = "tidied.ts"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parsed = Touchstone(stream)
+        if normalised:
+            parsed.z0 = parsed.z0 * float(options["r"])
+    except (ValueError, IndexError, TypeError, AssertionError, np.linalg.LinAlgError) as error:
+        raise file.fault(f"not valid Touchstone: {str(error)[:200]}") from None
+    if parsed.z0.shape != parsed.s.shape[:2]:
+        raise file.fault("the `! Port Impedance` comments do not match the frequencies")
+    return parsed
+
+
+def _port_labels(comments: str, count: int) -> list[tuple[PortMode, PortKind]]:
+    assigned: dict[int, tuple[PortMode, PortKind]] = {}
+    for number, port, mode, cst_mode, kind in _ASSIGNMENT.findall(comments.lower()):
+        label = parse_port(f"{port}({mode or cst_mode or 1})")
+        assigned[int(number)] = (
+            label,
+            "floquet" if label.is_floquet else cast(PortKind, kind or "unknown"),
+        )
+    numbers = range(1, count + 1)
+    if assigned.keys() == set(numbers) and len({label for label, _ in assigned.values()}) == count:
+        return [assigned[number] for number in numbers]
+    return [(PortMode(str(number)), "unknown") for number in numbers]
+
+
+def _solved_network(empty: Network, s: Any, parts: _Parts) -> tuple[Network, tuple[str, ...]]:
+    """Solvers and one-path analysers fill the column of an undriven port with zeros."""
+    listed = {
+        name
+        for comment in parts.comments
+        if comment.startswith(UNSOLVED_COMMENT)
+        for name in comment.split()
+    }
+    driven = s.any(axis=(0, 1)) if s.any() else np.ones(len(empty.ports), dtype=bool)
+    channels = {
+        ChannelId(output, source): s[:, row, column]
+        for column, source in enumerate(empty.ports)
+        for row, output in enumerate(empty.ports)
+        if driven[column] and (s[:, row, column].any() or f"S{output},{source}" not in listed)
+    }
+    idle = [str(port) for port, used in zip(empty.ports, driven, strict=True) if not used]
+    note = f"every channel driven by port {', '.join(idle)} is exactly 0, and counts as not solved"
+    return Network(empty.frequency_ghz, empty.ports, channels), (note,) if idle else ()

@@ -1,0 +1,1 @@
+"""PNG pictures of results and models."""

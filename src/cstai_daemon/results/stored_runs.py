@@ -1,0 +1,147 @@
+"""Which of a `.cst` project's stored runs a task reads, and whether that takes CST."""
+
+import math
+from pathlib import Path
+
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.model.history import evaluate
+from cstai_daemon.model.project import read_project
+from cstai_daemon.model.project_files import project_folder
+from cstai_daemon.model.source import Edits, ModelSource
+from cstai_daemon.results.formats.project_database import (
+    ResultDatabase,
+    UnknownLayout,
+    open_results,
+    run_parameters,
+)
+from cstai_daemon.results.network import Network
+from cstai_daemon.tasks.analysis import AnalysisSpec
+from cstai_daemon.tasks.existing import Dataset, Inventory
+
+_CURRENT_RUN = 0
+_LARGEST_INDEX_BYTES = 64 << 20
+
+
+def survey_project(path: Path, spec: AnalysisSpec) -> Inventory:
+    source = read_project(path)
+    if source.encrypted:
+        raise InputError(
+            "RESULT_UNREADABLE",
+            f"{path} is encrypted, as Student and Learning editions save projects",
+            hint="Export the result from CST as Touchstone or text, and read that file.",
+        )
+    if not (folder := project_folder(path)).is_dir():
+        raise InputError(
+            "EXISTING_RESULT_NOT_FOUND",
+            f"the folder {folder} is missing, and CST keeps a project's results there",
+            hint=f"Copy the folder '{folder.name}' along with '{path.name}'.",
+        )
+    database, parameter_map = folder / "Result/Storage.sdb", folder / "Result/db.parmap"
+    files = tuple(str(each) for each in (path, database, parameter_map) if each.is_file())
+    try:
+        if spec.needs_farfield:
+            raise UnknownLayout("far fields are not stored in it")
+        if database.is_file():
+            with open_results(database) as results:
+                if results.runs:
+                    chooser = _Chooser(results, run_parameters(parameter_map), source)
+                    datasets = chooser.choose(spec.result_run)
+                    results.network(datasets[0].index)
+                    return Inventory(datasets=datasets, files=files, warnings=chooser.warnings)
+        elif _lists_s_parameters(folder / "Result/Model.res"):
+            raise UnknownLayout("it is not there")
+    except UnknownLayout as reason:
+        return _for_cst(files, spec, f"only CST can read this result, not its database: {reason}")
+    raise InputError(
+        "RESULT_NOT_FOUND",
+        f"{path} is not solved: its folder holds no S-parameters",
+        hint="Solve it: give it as `spec.fixture_definition` in a BUILD_AND_SOLVE task.",
+        detail={"available": []},
+    )
+
+
+def read_run(path: Path, run: int) -> Network:
+    try:
+        with open_results(project_folder(path) / "Result/Storage.sdb") as results:
+            _require_run(run, results.runs)
+            return results.network(run)
+    except UnknownLayout as reason:
+        raise InputError("RESULT_UNREADABLE", f"run {run} of {path}: {reason}") from None
+
+
+def _for_cst(files: tuple[str, ...], spec: AnalysisSpec, reason: str) -> Inventory:
+    if spec.result_run not in (None, _CURRENT_RUN):
+        hint = "Leave `spec.result_run` out: through CST, only the current result is read."
+        raise InputError("RESULT_NOT_FOUND", reason, hint=hint)
+    return Inventory(datasets=(Dataset(),), files=files, needs_cst=True, warnings=(reason,))
+
+
+def _lists_s_parameters(tree_index: Path) -> bool:
+    if not tree_index.is_file():
+        return False
+    with open(tree_index, "rb") as stream:
+        return b"treepath=s:1D Results\\S-Parameters\\" in stream.read(_LARGEST_INDEX_BYTES)
+
+
+def _require_run(run: int, stored: list[int]) -> None:
+    if run not in stored:
+        raise InputError(
+            "RESULT_NOT_FOUND",
+            f"run {run} has no S-parameters; these have: {', '.join(map(str, stored[:30]))}",
+            hint='Set `spec.result_run` to one of them, or to "all".',
+            detail={"available": stored[:1000]},
+        )
+
+
+class _Chooser:
+    def __init__(
+        self,
+        results: ResultDatabase,
+        parameters: dict[int, dict[str, float | str]],
+        source: ModelSource,
+    ) -> None:
+        self.results = results
+        self.parameters = parameters
+        self.source = source
+        self.warnings: tuple[str, ...] = ()
+
+    def choose(self, wanted: int | str | None) -> tuple[Dataset, ...]:
+        runs = self.results.runs
+        if wanted == "all":
+            # CST keeps the current result a second time, under its parameters' own number.
+            repeated = _CURRENT_RUN in runs and self._twin_of_current() is not None
+            return tuple(map(self._dataset, runs[1:] if repeated else runs))
+        if isinstance(wanted, int):
+            _require_run(wanted, runs)
+            return (self._dataset(wanted),)
+        if _CURRENT_RUN in runs:
+            return (self._dataset(_CURRENT_RUN),)
+        latest = self._dataset(runs[-1])
+        self.warnings = (
+            f"the project has no current result, so its latest stored run, {latest.index}, is read"
+            + self._differences(latest),
+        )
+        return (latest,)
+
+    def _dataset(self, run: int) -> Dataset:
+        parameters = self.parameters.get(run, {})
+        if run == _CURRENT_RUN:
+            parameters = dict(self._current_parameters())
+        return Dataset(index=run, label=f"run {run}", parameters=parameters)
+
+    def _twin_of_current(self) -> int | None:
+        stored = reversed(self.results.runs[1:])
+        return next((run for run in stored if self.results.same_result(_CURRENT_RUN, run)), None)
+
+    def _current_parameters(self) -> dict[str, float]:
+        parameters = evaluate(self.source, Edits()).summary.parameters
+        return {name: each.value for name, each in parameters.items() if each.value is not None}
+
+    def _differences(self, dataset: Dataset) -> str:
+        changed = [
+            f"{name} = {stored:g} (now {now:g})"
+            for name, now in self._current_parameters().items()
+            if isinstance(stored := dataset.parameters.get(name), float)
+            and not math.isclose(stored, now, rel_tol=1e-6)
+        ]
+        return f"; it is listed with {', '.join(changed[:8])}" if changed else ""
