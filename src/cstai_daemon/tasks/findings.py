@@ -1,0 +1,64 @@
+"""What planning finds wrong, gathered so that one answer can report all of it."""
+
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+from cstai_daemon.core.errors import CstAiError, InputError
+
+_MAX_FAULTS = 50
+
+
+class Problem(Struct, frozen=True, kw_only=True):
+    code: str
+    reason: str
+    stage: str = "VALIDATION"
+    hint: str | None = None
+    point_id: str | None = None
+    block: str | None = None
+    line: int | None = None
+
+
+class Findings:
+    """Faults refuse a task. Blockers leave it valid, but not fit to run as things stand.
+
+    What holds for many points of a sweep is kept once, under the first of them.
+    """
+
+    def __init__(self) -> None:
+        self.faults: dict[str, Problem] = {}
+        self.blockers: dict[str, Problem] = {}
+        self.warnings: dict[str, None] = {}
+
+    def fault(self, code: str, reason: str, **where: Any) -> None:
+        self.faults.setdefault(reason, Problem(code=code, reason=reason, **where))
+
+    def fault_from(self, error: CstAiError, **where: Any) -> None:
+        self.fault(error.code, error.message, hint=error.hint, **where)
+
+    def block(self, code: str, stage: str, reason: str, **where: Any) -> None:
+        self.blockers.setdefault(reason, Problem(code=code, stage=stage, reason=reason, **where))
+
+    def warn(self, *warnings: str) -> None:
+        self.warnings.update(dict.fromkeys(warnings))
+
+    def raise_faults(self) -> None:
+        if self.faults:
+            raise refusal(list(self.faults.values()))
+
+
+def refusal(problems: list[Problem]) -> InputError:
+    """One error that leads with the first problem and lists them all."""
+    first, others = problems[0], len(problems) - 1
+    message = f"{first.point_id}: {first.reason}" if first.point_id else first.reason
+    return InputError(
+        first.code,
+        f"{message} (and {others} more in `detail`)" if others else message,
+        hint=first.hint,
+        stage=first.stage,
+        detail=[as_record(problem) for problem in problems[:_MAX_FAULTS]],
+    )
+
+
+def as_record(problem: Problem) -> dict[str, Any]:
+    return {key: value for key, value in to_builtins(problem).items() if value is not None}
