@@ -29,6 +29,10 @@ TASKS: dict[str, list[list[str | Path]]] = {
         [PYTHON, "-m", "mypy"],
         [VENV / BIN / "lint-imports"],
     ],
+    "interop": [[PYTHON, "-m", "pytest", "-m", "interop"]],
+    "dist": [[PYTHON, "scripts/dist.py"]],
+    "validate": [[PYTHON, "-m", "validation"]],
+    "soak": [[PYTHON, "-m", "tests.soak"]],
     "bench": [[PYTHON, "-m", "benchmarks"]],
     "pin": [
         [UV, "pip", "compile", "pyproject.toml", "--universal", "--all-extras", "--group=dev",

@@ -74,7 +74,8 @@ HINTS = {
     "OBSERVABLE_IDENTITY_ERROR": "Leave `extract_mode` out, so that it follows from the ports.",
     "STAGE_PREREQUISITE_MISSING": "Add the stage that the message names to `stages`.",
     "SEMANTIC_COMPARISON_MISMATCH": "Compare results that share a band and a channel.",
-    # The catalog
+    # Front ends
+    "MCP_UNAVAILABLE": "Install cstai-daemon with its `mcp` extra.",
     "CATALOG_INVALID": "`cstai apis validate FILE` lists what is wrong with a catalog.",
     # The machine
     "DAEMON_STARTING": "Call again in a few seconds.",

@@ -59,3 +59,12 @@ class EngineError(CstAiError):
 
 class MachineError(CstAiError):
     """The machine's fault: the disk, the database or the daemon itself."""
+
+
+def as_our_error(error: Exception) -> CstAiError:
+    """Any exception as a failure that a client can be told of."""
+    if isinstance(error, CstAiError):
+        return error
+    if isinstance(error, OSError):
+        return MachineError("RUN_STORE_ERROR", str(error))
+    return MachineError("UNEXPECTED", f"{type(error).__name__}: {error}")

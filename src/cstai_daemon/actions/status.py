@@ -1,0 +1,36 @@
+"""`status`: where a run is and what it has found, at once or after a wait."""
+
+from cstai_daemon.actions import run_fields
+from cstai_daemon.actions.envelope import Envelope
+from cstai_daemon.actions.parameters import PagedRunRequest
+from cstai_daemon.actions.waiting import wait_for
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.runs import views
+from cstai_daemon.runs.runtime import Runtime
+from cstai_daemon.tasks.settings import NotNegative
+
+
+class StatusRequest(PagedRunRequest, frozen=True, kw_only=True):
+    wait_s: NotNegative = 0.0
+    refresh_runtime: bool = False
+
+
+async def status(runtime: Runtime, request: StatusRequest) -> Envelope:
+    if request.refresh_runtime and request.run_id:
+        raise InputError("REFRESH_RUNTIME_NOT_AUTHORIZED", "`status` never contacts CST")
+    run = await wait_for(runtime, request.find(runtime), request.wait_s)
+    db = runtime.store.db
+    return {
+        **run_fields.account(runtime, run, request),
+        "available": True,
+        "current_stage": run.current_stage,
+        "completed_stages": run.completed_stages,
+        "solve_substate": views.solve_substate(db, run),
+        "artifact_count": db.value("artifact_count", run_id=run.id),
+        "checkpoint_version": run.version,
+        "bundle_present": run.bundle is not None,
+        "loaded_from_disk": True,
+        "rehydration": None,
+        "cst_contacted": False,
+        "mutated_cst_project": False,
+    }

@@ -1,0 +1,53 @@
+"""`store.gc`: remove finished runs by age or size, with the solves that only they need."""
+
+import shutil
+
+import anyio
+import structlog
+
+from cstai_daemon.actions.envelope import Envelope
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.runs.jobs import housekeeping
+from cstai_daemon.runs.jobs.housekeeping import Garbage
+from cstai_daemon.runs.runtime import Runtime
+from cstai_daemon.tasks.digest import first
+from cstai_daemon.tasks.request import Request
+from cstai_daemon.tasks.settings import NotNegative
+
+log = structlog.get_logger()
+
+
+class GcRequest(Request, frozen=True, kw_only=True):
+    older_than_days: NotNegative | None = None
+    max_size_mb: NotNegative | None = None
+    dry_run: bool = False
+    include_resumable: bool = False
+    """Also FAILED and PARTIAL runs, which can then no longer be resumed."""
+
+
+async def store_gc(runtime: Runtime, request: GcRequest) -> Envelope:
+    age, size = request.older_than_days, request.max_size_mb
+    if age is None and size is None:
+        raise InputError("INVALID_ARGUMENT", "give `older_than_days`, `max_size_mb` or both")
+    states = ("COMPLETED", "BLOCKED", *(("FAILED", "PARTIAL") if request.include_resumable else ()))
+    garbage, total_bytes = await runtime.pool.for_client(
+        housekeeping.find_garbage, runtime.home, age, size, states
+    )
+    if not request.dry_run:
+        with anyio.CancelScope(shield=True):
+            garbage = await runtime.store.write(housekeeping.forget, garbage)
+            await anyio.to_thread.run_sync(_remove_folders, garbage)
+        log.info("store.collected", client=request.client, runs=len(garbage))
+    freed_bytes = sum(each.size_bytes for each in garbage)
+    return {
+        "dry_run": request.dry_run,
+        "removed_count": len(garbage),
+        "removed_runs": first(each.run_id for each in garbage),
+        "freed_bytes": freed_bytes,
+        "remaining_bytes": total_bytes - freed_bytes,
+    }
+
+
+def _remove_folders(garbage: list[Garbage]) -> None:
+    for folder in (folder for each in garbage for folder in each.folders):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,43 @@
+"""Naming and hashing a run's files. A file is hashed once it is final, before it is committed."""
+
+from pathlib import Path
+
+from cstai_daemon.core.files import hash_file
+from cstai_daemon.results.neutral import SolveOutput
+from cstai_daemon.runs.store.records import Artifact, Result
+from cstai_daemon.tasks.plan import PointPlan, Terms
+
+
+def artifact_id(name: str, point: PointPlan, terms: Terms) -> str:
+    return f"{name}@{point.point_id}" if terms.is_sweep else name
+
+
+def file_artifact(
+    name: str, kind: str, producer: str, path: Path, publish_as: str | None = None
+) -> Artifact:
+    return Artifact(
+        id=name,
+        type=kind,
+        producer=producer,
+        path=str(path),
+        sha256=hash_file(path),
+        publish_as=publish_as,
+    )
+
+
+def hash_result(folder: Path, output: SolveOutput) -> Result:
+    """The project is left out: CST may still rewrite it as it closes."""
+    names = [output.s_parameters, output.curve, output.pattern_table, output.log]
+    names += [farfield.file for farfield in output.farfields]
+    return Result(output, {name: hash_file(folder / name) for name in names if name})
+
+
+def first_damaged(folder: Path, hashes: dict[str, str]) -> str | None:
+    """Which file is no longer as it was hashed, and how."""
+    for name, recorded in hashes.items():
+        path = folder / name
+        if not path.is_file():
+            return f"{path} is missing"
+        if hash_file(path) != recorded:
+            return f"{path} was altered"
+    return None

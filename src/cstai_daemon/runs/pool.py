@@ -1,0 +1,115 @@
+"""A few warm child processes for whatever could hang, crash or hog the daemon."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar, cast
+
+import anyio
+import structlog
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from cstai_daemon.core.errors import CstAiError, MachineError
+from cstai_daemon.runs.pool_worker import LENGTH
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_IDLE_EXIT_S = 60.0
+_JOB_LIMIT_S = 3600.0
+_WORKERS_FOR_RUNS = max(1, min(4, (os.cpu_count() or 1) // 2))
+_WORKERS_FOR_CLIENTS = 2
+log = structlog.get_logger()
+
+
+class Pool:
+    """A job is a module-level function. A client's job never waits behind a run's analysis."""
+
+    def __init__(self) -> None:
+        self._idle: list[_Worker] = []
+        self._for_clients = anyio.Semaphore(_WORKERS_FOR_CLIENTS)
+        self._for_runs = anyio.Semaphore(_WORKERS_FOR_RUNS)
+
+    async def for_client(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        async with self._for_clients:
+            return await self._run(job, *args, **kwargs)
+
+    async def for_run(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        async with self._for_runs:
+            return await self._run(job, *args, **kwargs)
+
+    async def retire_idle_workers(self) -> None:
+        """Runs until it is cancelled, and then ends them all."""
+        try:
+            while True:
+                await anyio.sleep(_IDLE_EXIT_S / 4)
+                while self._idle and self._idle[0].last_used < anyio.current_time() - _IDLE_EXIT_S:
+                    await self._idle.pop(0).end()
+        finally:
+            while self._idle:
+                await self._idle.pop().end()
+
+    async def _run(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        worker = await self._take()
+        try:
+            with anyio.fail_after(_JOB_LIMIT_S):
+                answer, traceback = await worker.call((job, args, kwargs))
+        except BaseException as error:
+            await worker.end()
+            if not isinstance(error, Exception):
+                raise
+            message = f"the process that ran `{job.__name__}` was killed, crashed or hung"
+            hint = "It may have run out of memory. Try again; `resume` continues a run."
+            raise MachineError("UNEXPECTED", message, hint=hint) from error
+        self._idle.append(worker)
+        if traceback:
+            log.error("job.crashed", job=job.__name__, traceback=traceback)
+        if isinstance(answer, CstAiError):
+            raise answer
+        return cast(T, answer)
+
+    async def _take(self) -> "_Worker":
+        while self._idle:
+            worker = self._idle.pop()  # The last one used has the most already imported.
+            if worker.process.returncode is None:
+                return worker
+            await worker.end()
+        return _Worker(await _spawn())
+
+
+class _Worker:
+    def __init__(self, process: anyio.abc.Process) -> None:
+        assert process.stdin
+        assert process.stdout
+        self.process = process
+        self.last_used = anyio.current_time()
+        self._requests = process.stdin
+        self._answers = BufferedByteReceiveStream(process.stdout)
+
+    async def call(self, call: object) -> Any:
+        request = pickle.dumps(call)
+        await self._requests.send(LENGTH.pack(len(request)) + request)
+        (size,) = LENGTH.unpack(await self._answers.receive_exactly(LENGTH.size))
+        answer = await self._answers.receive_exactly(size)
+        self.last_used = anyio.current_time()
+        return pickle.loads(answer)
+
+    async def end(self) -> None:
+        with anyio.CancelScope(shield=True), suppress(OSError, anyio.BrokenResourceError):
+            if self.process.returncode is None:
+                self.process.kill()
+            await self.process.aclose()
+
+
+async def _spawn() -> anyio.abc.Process:
+    # The pool's width is its parallelism; NumPy's own threads would only fight the solver's.
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    return await anyio.open_process(
+        [sys.executable, "-P", "-m", "cstai_daemon.runs.pool_worker", str(os.getpid())],
+        stderr=subprocess.DEVNULL,
+        env=os.environ | one_thread,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )

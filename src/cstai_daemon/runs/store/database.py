@@ -1,0 +1,121 @@
+"""One SQLite connection: its named queries, its migrations and the meaning of its failures."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from cstai_daemon.core.errors import MachineError
+
+T = TypeVar("T")
+
+ALL = -1
+"""As a query's `limit`."""
+
+_SQL = files(__package__)
+_NAMED_QUERY = re.compile(r"^-- name: (\w+)\n(.*?;)$", re.MULTILINE | re.DOTALL)
+_QUERIES = dict(_NAMED_QUERY.findall((_SQL / "queries.sql").read_text(encoding="utf-8")))
+MIGRATIONS = tuple(
+    script.read_text(encoding="utf-8")
+    for script in sorted((_SQL / "migrations").iterdir(), key=lambda script: script.name)
+)
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+sqlite3.register_converter("JSON", msgspec.json.decode)
+
+
+class Database:
+    """Each method takes a query's name, and its parameters by keyword.
+
+    A parameter that SQLite has no type for is stored as JSON.
+    """
+
+    def __init__(self, path: str | Path, *, writable: bool = False) -> None:
+        self.path = Path(path)
+        with self.failures():
+            self.connection = sqlite3.connect(
+                f"{self.path.as_uri()}?mode={'rwc' if writable else 'ro'}",
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
+                detect_types=sqlite3.PARSE_DECLTYPES,
+            )
+            self.connection.row_factory = sqlite3.Row
+            self.connection.execute("PRAGMA foreign_keys = ON")
+            self.connection.execute("PRAGMA synchronous = FULL")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.connection.close()
+
+    def rows(self, name: str, /, **parameters: Any) -> list[sqlite3.Row]:
+        return self.execute(_QUERIES[name], parameters)
+
+    def values(self, name: str, /, **parameters: Any) -> list[Any]:
+        return [row[0] for row in self.rows(name, **parameters)]
+
+    def value(self, name: str, /, **parameters: Any) -> Any:
+        return next(iter(self.values(name, **parameters)), None)
+
+    def counts(self, name: str, /, **parameters: Any) -> dict[Any, int]:
+        return {row[0]: row[1] for row in self.rows(name, **parameters)}
+
+    def all(self, kind: type[T], name: str, /, **parameters: Any) -> list[T]:
+        rows = self.rows(name, **parameters)
+        return [msgspec.convert(dict(row), kind, strict=False) for row in rows]
+
+    def first(self, kind: type[T], name: str, /, **parameters: Any) -> T | None:
+        return next(iter(self.all(kind, name, **parameters)), None)
+
+    def execute(self, sql: str, parameters: dict[str, Any]) -> list[sqlite3.Row]:
+        storable = {name: _storable(value) for name, value in parameters.items()}
+        with self.failures():
+            return self.connection.execute(sql, storable).fetchall()
+
+    def back_up(self, target: Path) -> None:
+        with self.failures(), closing(sqlite3.connect(target)) as copy:
+            self.connection.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")  # So that the copy is one whole file.
+
+    @contextmanager
+    def failures(self) -> Iterator[None]:
+        """Turn what the disk did into our errors, and let mistakes in our own SQL through."""
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+            if code in _DAMAGE:
+                raise MachineError("RUN_STORE_CORRUPT", f"{self.path}: {error}") from error
+            if code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
+                raise
+            raise MachineError("RUN_STORE_ERROR", f"{self.path}: {error}") from error
+
+
+def migrate(database: Database, migrations: tuple[str, ...] = MIGRATIONS) -> None:
+    """Bring a database up to date. One that we do not understand is left exactly as it is."""
+    connection, path = database.connection, database.path
+    with database.failures():
+        version = connection.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(migrations):
+            message = f"{path} has format {version}; this release knows up to {len(migrations)}"
+            raise MachineError("UNSUPPORTED_SCHEMA_VERSION", message)
+        if connection.execute("SELECT 1 FROM sqlite_master").fetchone() and not version:
+            raise MachineError("RUN_STORE_CORRUPT", f"{path} is not a database of ours")
+        connection.execute("PRAGMA journal_mode = WAL")
+        if 0 < version < len(migrations):
+            database.back_up(path.with_name(f"{path.name}.format{version}"))
+        for number, script in enumerate(migrations[version:], version + 1):
+            connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+
+
+def _storable(value: Any) -> Any:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return msgspec.json.encode(value).decode()

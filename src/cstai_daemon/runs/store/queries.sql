@@ -1,0 +1,292 @@
+-- Every query, by the name that the code calls it.
+
+-- name: run
+SELECT * FROM runs WHERE id = :run_id;
+
+-- name: run_for_request
+SELECT * FROM runs WHERE request_id = :request_id;
+
+-- name: open_runs
+SELECT * FROM runs INDEXED BY open_runs WHERE is_open ORDER BY seq;
+
+-- name: open_run_count
+SELECT count(*) FROM runs INDEXED BY open_runs WHERE is_open;
+
+-- name: recent_runs
+SELECT * FROM runs
+WHERE coalesce(state = :state, TRUE) AND coalesce(client = :client, TRUE)
+ORDER BY seq DESC LIMIT :limit OFFSET :offset;
+
+-- name: insert_run
+INSERT INTO runs (id, client, request_id, task_hash, engine, terms, priority, ticket, state,
+                  created_at, updated_at)
+VALUES (:run_id, :client, :request_id, :task_hash, :engine, :terms, :priority, :ticket, 'QUEUED',
+        :now, :now);
+
+-- name: touch_run
+UPDATE runs SET version = version + 1, updated_at = max(updated_at, :now) WHERE id = :run_id;
+
+-- name: client_of_run
+SELECT client FROM runs WHERE id = :run_id;
+
+-- name: run_version
+SELECT version FROM runs WHERE id = :run_id;
+
+-- name: delete_run
+DELETE FROM runs WHERE id = :run_id;
+
+-- name: save_plan
+REPLACE INTO plans (run_id, digest, request) VALUES (:run_id, :digest, :request);
+
+-- name: plan_digest
+SELECT digest FROM plans WHERE run_id = :run_id;
+
+-- name: plan_request
+SELECT request FROM plans WHERE run_id = :run_id;
+
+-- name: save_source
+REPLACE INTO sources (run_id, place, source) VALUES (:run_id, :place, :source);
+
+-- name: source
+SELECT source FROM sources WHERE run_id = :run_id AND place = :place;
+
+-- name: insert_point
+INSERT INTO points (run_id, idx, state, solve_key, family_key, reused, plan)
+VALUES (:run_id, :idx, :state, :solve_key, :family_key, :reused, :plan);
+
+-- name: delete_points
+DELETE FROM points WHERE run_id = :run_id;
+
+-- name: point
+SELECT * FROM points WHERE run_id = :run_id AND idx = :idx;
+
+-- name: points_in_state
+SELECT * FROM points WHERE run_id = :run_id AND state = :state ORDER BY idx LIMIT :limit;
+
+-- name: last_done_point
+SELECT * FROM points WHERE run_id = :run_id AND state = 'done' ORDER BY idx DESC LIMIT 1;
+
+-- name: point_counts
+SELECT state, count(*) FROM points WHERE run_id = :run_id GROUP BY state;
+
+-- name: reused_point_count
+SELECT count(*) FROM points WHERE run_id = :run_id AND state = 'done' AND reused;
+
+-- name: has_unfinished_point
+SELECT EXISTS (
+    SELECT 1 FROM points WHERE run_id = :run_id
+    AND state IN ('pending', 'active', 'ready', 'failed', 'interrupted')
+);
+
+-- name: has_point_in_state
+SELECT EXISTS (SELECT 1 FROM points WHERE run_id = :run_id AND state = :state);
+
+-- name: next_ready_point
+-- A project is copied only once its engine has closed it. A run that is stopping still reports
+-- the solves that it paid for.
+SELECT points.* FROM points LEFT JOIN attempts ON attempts.id = attempt_id
+WHERE points.run_id = :run_id AND points.state = 'ready'
+  AND (NOT :stopping OR (attempt_id IS NOT NULL AND NOT reused))
+  AND coalesce(released, TRUE)
+ORDER BY points.idx LIMIT 1;
+
+-- name: unfinished_families
+SELECT family_key, count(*) FROM points WHERE run_id = :run_id AND state = 'pending'
+GROUP BY family_key;
+
+-- name: reopen_points
+-- One that failed after its solve, or that needs none, goes straight back to analysis.
+UPDATE points SET result_row = NULL, state = CASE
+    WHEN attempt_id IS NOT NULL THEN 'ready'
+    WHEN json_extract(plan, '$.work') IN ('solve', 'build')
+      OR json_extract(plan, '$.file.needs_cst') THEN 'pending'
+    ELSE 'ready' END
+WHERE run_id = :run_id AND state IN ('failed', 'interrupted');
+
+-- name: take_cached_solves_for_run
+UPDATE points SET state = 'ready', attempt_id = hit.id,
+                  reused = (hit.run_id, hit.idx) != (points.run_id, points.idx)
+FROM solve_cache AS hit
+WHERE points.run_id = :run_id AND points.state = 'pending'
+  AND hit.id = (SELECT max(id) FROM solve_cache WHERE solve_key = points.solve_key);
+
+-- name: share_solve
+UPDATE points INDEXED BY pending_points SET state = 'ready', attempt_id = :attempt_id, reused = TRUE
+WHERE state = 'pending' AND solve_key = :solve_key
+RETURNING run_id;
+
+-- name: result_rows
+SELECT result_row FROM points INDEXED BY points_with_rows
+WHERE run_id = :run_id AND result_row IS NOT NULL ORDER BY idx LIMIT :limit OFFSET :offset;
+
+-- name: sorted_result_rows
+-- By a column, or failing that by a parameter. Rows without a value come last either way.
+SELECT result_row FROM (
+    SELECT idx, result_row, coalesce(
+        (SELECT value FROM json_each(result_row) WHERE key = :key),
+        (SELECT value FROM json_each(result_row, '$.parameters') WHERE key = :key)
+    ) AS sort_value
+    FROM points WHERE run_id = :run_id AND result_row IS NOT NULL
+)
+ORDER BY sort_value IS NULL, iif(:descending, NULL, sort_value), sort_value DESC, idx
+LIMIT :limit OFFSET :offset;
+
+-- name: result_columns
+SELECT item.key FROM points, json_each(result_row) AS item WHERE run_id = :run_id
+UNION
+SELECT item.key FROM points, json_each(result_row, '$.parameters') AS item
+WHERE run_id = :run_id;
+
+-- name: result_row_count
+SELECT count(*) FROM points INDEXED BY points_with_rows
+WHERE run_id = :run_id AND result_row IS NOT NULL;
+
+-- name: line
+-- The runs that could use the engine now, each with its next point. A point waits rather than
+-- repeat a solve that is under way.
+SELECT * FROM (
+    SELECT id AS run_id, runs.client, priority, runs.ticket,
+           coalesce(client_tickets.ticket, 0) AS client_ticket,
+           json_extract(terms, '$.attachment', '$.store_root') AS needs,
+           (SELECT idx FROM points WHERE run_id = runs.id AND state = 'pending' AND NOT EXISTS (
+                SELECT 1 FROM attempts INDEXED BY unreleased_attempts
+                WHERE NOT released AND attempts.solve_key = points.solve_key
+            ) ORDER BY idx LIMIT 1) AS idx
+    FROM runs INDEXED BY open_runs LEFT JOIN client_tickets USING (engine, client)
+    WHERE is_open AND engine = :engine AND stopping IS NULL AND held IS NULL
+) WHERE idx IS NOT NULL;
+
+-- name: set_client_ticket
+REPLACE INTO client_tickets (engine, client, ticket) VALUES (:engine, :client, :ticket);
+
+-- name: counter
+SELECT coalesce((SELECT value FROM counters WHERE name = :name), 0);
+
+-- name: set_counter
+REPLACE INTO counters (name, value) VALUES (:name, :value);
+
+-- name: next_ticket
+INSERT INTO counters (name, value) VALUES ('ticket', 1)
+ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value;
+
+-- name: insert_attempt
+INSERT INTO attempts (run_id, idx, engine, engine_version, folder, solve_key, family_key, state)
+VALUES (:run_id, :idx, :engine, :engine_version, :folder, :solve_key, :family_key, 'building')
+RETURNING id;
+
+-- name: attempt
+SELECT * FROM attempts WHERE id = :attempt_id;
+
+-- name: unreleased_attempts
+SELECT * FROM attempts INDEXED BY unreleased_attempts WHERE NOT released ORDER BY id;
+
+-- name: attempt_counts
+SELECT state, count(*) FROM attempts WHERE run_id = :run_id GROUP BY state;
+
+-- name: tries_of_point
+SELECT count(*) FROM attempts WHERE run_id = :run_id AND idx = :idx
+AND state IN ('succeeded', 'failed', 'timed_out', 'lost', 'cancelled');
+
+-- name: last_solve
+SELECT attempts.state, engine, native_state,
+       json_extract(plan, '$.model.expectations.solver_backend') AS backend
+FROM attempts JOIN points USING (run_id, idx)
+WHERE id = (SELECT max(id) FROM attempts WHERE run_id = :run_id AND state IN
+            ('solving', 'succeeded', 'failed', 'timed_out', 'lost', 'cancelled'));
+
+-- name: solve_has_sharers
+SELECT EXISTS (
+    SELECT 1 FROM points INDEXED BY pending_points JOIN runs ON runs.id = run_id
+    WHERE points.state = 'pending' AND solve_key = :solve_key AND is_open AND stopping IS NULL
+);
+
+-- name: users_of_attempt
+SELECT run_id FROM points WHERE attempt_id = :id;
+
+-- name: cached_solve
+SELECT * FROM solve_cache WHERE solve_key = :solve_key ORDER BY id DESC LIMIT 1;
+
+-- name: solve_seconds
+SELECT seconds FROM attempts WHERE family_key = :family_key AND seconds IS NOT NULL
+ORDER BY id DESC LIMIT :limit;
+
+-- name: engine_version
+SELECT version FROM engines WHERE name = :engine;
+
+-- name: set_engine_version
+REPLACE INTO engines (name, version) VALUES (:engine, :version);
+
+-- name: insert_event
+INSERT INTO events (run_id, timestamp_utc, stage, event, severity, message, detail)
+VALUES (:run_id, :timestamp_utc, :stage, :event, :severity, :message, :detail);
+
+-- name: last_events
+SELECT * FROM (SELECT * FROM events WHERE run_id = :run_id ORDER BY id DESC LIMIT :limit)
+ORDER BY id;
+
+-- name: event_count
+SELECT count(*) FROM events WHERE run_id = :run_id;
+
+-- name: last_event_id
+SELECT coalesce(max(id), 0) FROM events WHERE run_id = :run_id;
+
+-- name: events_after
+SELECT * FROM events WHERE run_id = :run_id AND id > :event_id AND event = :event
+ORDER BY id LIMIT :limit;
+
+-- name: add_warning
+INSERT INTO warnings (run_id, text, first_point) VALUES (:run_id, :text, :point_id)
+ON CONFLICT DO UPDATE SET repeats = repeats + 1;
+
+-- name: warnings
+-- What the solves found comes before what the plan foresaw.
+SELECT text, first_point, repeats FROM warnings WHERE run_id = :run_id
+ORDER BY first_point IS NULL, id LIMIT :limit;
+
+-- name: warning_count
+SELECT count(*) FROM warnings WHERE run_id = :run_id;
+
+-- name: save_artifact
+REPLACE INTO artifacts (run_id, id, type, path, sha256, producer, numerical_status, publish_as,
+                        created_at)
+VALUES (:run_id, :id, :type, :path, :sha256, :producer, :numerical_status, :publish_as, :now);
+
+-- name: artifacts
+SELECT * FROM artifacts WHERE run_id = :run_id ORDER BY id LIMIT :limit;
+
+-- name: artifact_count
+SELECT count(*) FROM artifacts WHERE run_id = :run_id;
+
+-- name: forget_report
+DELETE FROM artifacts WHERE run_id = :run_id AND producer = 'REPORT';
+
+-- name: note_published
+INSERT OR IGNORE INTO published (path, signature) VALUES (:path, :signature);
+
+-- name: is_published
+SELECT EXISTS (SELECT 1 FROM published WHERE path = :path AND signature = :signature);
+
+-- name: published_within
+SELECT path FROM published WHERE path > :folder AND path < :folder || char(0x10FFFF);
+
+-- name: all_runs
+SELECT * FROM runs ORDER BY seq;
+
+-- name: attempts_of_run
+SELECT * FROM attempts WHERE run_id = :run_id;
+
+-- name: dependent_runs
+-- The other runs that use this one's solves, or have yet to read its results.
+SELECT points.run_id FROM attempts JOIN points ON attempt_id = attempts.id
+WHERE attempts.run_id = :run_id AND points.run_id != :run_id
+UNION
+SELECT points.run_id FROM runs JOIN points ON points.run_id = runs.id
+WHERE runs.state IN ('QUEUED', 'RUNNING', 'PARTIAL', 'FAILED') AND points.state != 'done'
+  AND json_extract(runs.terms, '$.task_kind') = 'COMPARE_ONLY'
+  AND json_extract(plan, '$.earlier.run_id') = :run_id;
+
+-- name: integrity_check
+PRAGMA integrity_check;
+
+-- name: foreign_key_check
+PRAGMA foreign_key_check;

@@ -1,0 +1,78 @@
+"""From a request to a committed run. A refusal leaves nothing behind."""
+
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from cstai_daemon.core.errors import CstAiError
+from cstai_daemon.runs import ledger, lifecycle
+from cstai_daemon.runs.jobs.planning import plan_task, snapshot_models
+from cstai_daemon.runs.runtime import Runtime
+from cstai_daemon.runs.store.records import Run
+from cstai_daemon.tasks.plan import Plan
+from cstai_daemon.tasks.request import TaskRequest
+
+
+async def make_plan(runtime: Runtime, request: TaskRequest) -> Plan:
+    allow_unsafe = runtime.settings.allow_unsafe_models
+    return await runtime.pool.for_client(plan_task, request, runtime.home, allow_unsafe)
+
+
+async def submit(runtime: Runtime, request: TaskRequest, request_id: str | None) -> str:
+    store = runtime.store
+    if repeat := lifecycle.find_repeat(store.db, request_id, request.task):
+        return repeat.id
+    limit = runtime.settings.max_queued_runs
+    lifecycle.check_room(store.db, limit)
+    run_id = lifecycle.new_run_id()
+    committed = None
+    try:
+        plan = await _admit(runtime, request, run_id)
+        committed = await store.write(lifecycle.submit, run_id, request, request_id, plan, limit)
+    finally:
+        if committed != run_id:
+            shutil.rmtree(Path(runtime.home.snapshots, run_id), ignore_errors=True)
+    runtime.conduct(committed)
+    return committed
+
+
+async def reopen(runtime: Runtime, run: Run) -> None:
+    store = runtime.store
+    if run.state == "BLOCKED":
+        request = msgspec.convert(store.db.value("plan_request", run_id=run.id), TaskRequest)
+        await store.write(lifecycle.replan, run.id, request, await _admit(runtime, request, run.id))
+    else:
+        await store.write(lifecycle.reopen, run.id)
+    runtime.conduct(run.id)
+
+
+async def _admit(runtime: Runtime, request: TaskRequest, run_id: str) -> Plan:
+    plan = await make_plan(runtime, request)
+    if plan.blockers:
+        return plan
+    # The plan looked in the cache under the engine's last known version.
+    if await _engine_has_changed(runtime, plan) and any(p.reuse.granted for p in plan.points):
+        plan = await make_plan(runtime, request)
+    if plan.has_model_files and not plan.blockers:
+        folder = Path(runtime.home.snapshots, run_id)
+        plan = await runtime.pool.for_client(snapshot_models, plan, folder)
+    return plan
+
+
+async def _engine_has_changed(runtime: Runtime, plan: Plan) -> bool:
+    """Raises if the plan needs an engine that is not there."""
+    if not plan.needs_engine and not any(point.model for point in plan.points):
+        return False
+    name = plan.terms.engine
+    try:
+        info = await runtime.lanes[name].engine.connect(plan.terms.attachment)
+    except CstAiError as error:
+        if not plan.needs_engine:
+            return False
+        error.stage = "PREFLIGHT"
+        raise
+    if info.version == runtime.store.db.value("engine_version", engine=name):
+        return False
+    await runtime.store.write(ledger.note_engine_version, name, info.version)
+    return True
