@@ -23,7 +23,7 @@ _LARGEST_INDEX_BYTES = 64 << 20
 
 
 def survey_project(path: Path, spec: AnalysisSpec) -> Inventory:
-    source = read_project(path)
+    source = read_project(path, "RESULT_UNREADABLE")
     if source.encrypted:
         raise InputError(
             "RESULT_UNREADABLE",

@@ -111,7 +111,7 @@ def _principal_cuts(pattern: Pattern, theta_deg: float, phi_deg: float) -> list[
         names = (f"phi={phi_deg:g}", "theta=90" if theta_deg == 90 else "across the beam")
         places = [theta_deg, phi_deg if theta_deg == 90 else theta_deg]
         second = np.cross(peak, first)
-    offset_deg = np.arange(-360, 360 + _CUT_STEP_DEG / 2, _CUT_STEP_DEG)
+    offset_deg = np.arange(-360, 360 + _CUT_STEP_DEG / 2, _CUT_STEP_DEG, dtype=np.float64)
     cos, sin = np.cos(np.radians(offset_deg)), np.sin(np.radians(offset_deg))
     cuts = []
     for name, tangent, place in zip(names, (first, second), places, strict=True):

@@ -77,9 +77,9 @@ def _read_label(cell: str) -> Label:
         quantity: str | None = str(parse_channel(channel[1]))
     else:
         quantity = next((name for name, sign in _QUANTITIES if re.search(sign, words)), None)
-    part = next((part for part, sign in _PARTS if re.search(sign, words)), "unstated")
+    part: Part = next((part for part, sign in _PARTS if re.search(sign, words)), "unstated")
     if re.search(r"(?<![a-z])dbi?(?![a-z])", words):
-        scale = "db"
+        scale: str | None = "db"
     elif re.search(r"(?<![a-z])rad(?:ians?)?[\])]?$", words):
         scale = "radians"
     else:

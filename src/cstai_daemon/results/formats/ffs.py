@@ -91,8 +91,8 @@ def write_ffs(
 
 def read_ffs(file: TextFile) -> list[FarfieldSource]:
     """One source for each frequency. Angles are in the file's own axes."""
-    lines = (line for line in file.lines() if not line.text.lstrip('"').startswith("//"))
-    lines = itertools.dropwhile(lambda line: file.numbers(line, single=True) is None, lines)
+    rest = (line for line in file.lines() if not line.text.lstrip('"').startswith("//"))
+    lines = itertools.dropwhile(lambda line: file.numbers(line, single=True) is None, rest)
     version, kind, count = _take(file, lines, 3)
     if file.row(version, 1) != [3.0] or kind.text.strip('"').lower() != "farfield":
         raise file.fault("only far-field sources of version 3.0 can be read", version.number)
