@@ -12,6 +12,9 @@ from pathlib import Path
 from cstai_daemon.client.exchange import from_envelope
 from cstai_daemon.core.errors import CstAiError
 
+_FAILURE = '{"ok": false'
+_MAX_LINE_CHARACTERS = 300
+
 
 def read_lines(path: str | Path) -> list[str]:
     try:
@@ -23,9 +26,14 @@ def read_lines(path: str | Path) -> list[str]:
 
 def reported_failure(lines: list[str]) -> CstAiError | None:
     for line in reversed(lines):
-        if line.startswith('{"ok": false') and line.endswith("}"):
+        if line.startswith(_FAILURE) and line.endswith("}"):
             return from_envelope(json.loads(line))
     return None
+
+
+def tail(lines: list[str], count: int) -> list[str]:
+    """The last lines that are meant for people, short enough for an envelope."""
+    return [line[:_MAX_LINE_CHARACTERS] for line in lines if not line.startswith(_FAILURE)][-count:]
 
 
 def command_line(argv: Sequence[str | Path]) -> str:

@@ -10,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from cstai_daemon.client.console import command_line, read_lines, reported_failure
+from cstai_daemon.client.console import command_line, read_lines, reported_failure, tail
 from cstai_daemon.client.environment import daemon_environment, installer_environment
 from cstai_daemon.client.install import (
     INSTALL_SCRIPT,
@@ -87,7 +87,7 @@ def _progress(private: PrivateEnvironment) -> MachineError:
         "DAEMON_STARTING",
         f"the daemon's private Python environment is being prepared, once only ({progress})",
         hint="Call again in 20 seconds. It usually takes a minute or two.",
-        detail={"progress": progress, "output": lines[-3:], "log": str(private.log)},
+        detail={"progress": progress, "output": tail(lines, 3), "log": str(private.log)},
     )
 
 
@@ -101,5 +101,5 @@ def _failure(private: PrivateEnvironment) -> CstAiError:
         error.code,
         f"cannot prepare the daemon's Python environment: {error.message}",
         hint=f"{error.hint} Then call again, or watch it in a terminal: {command}",
-        detail={"command": command, "output": [x for x in lines if x[0] != "{"][-20:]},
+        detail={"command": command, "output": tail(lines, 20)},
     )

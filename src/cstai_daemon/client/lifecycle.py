@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cstai_daemon import __version__
 from cstai_daemon.client.channel import Channel
-from cstai_daemon.client.console import command_line, read_lines, reported_failure
+from cstai_daemon.client.console import command_line, read_lines, reported_failure, tail
 from cstai_daemon.client.exchange import PATIENCE_S, encode, exchange
 from cstai_daemon.client.interpreter import Interpreter, find_interpreter
 from cstai_daemon.core.endpoint import is_older, read_endpoint
@@ -140,7 +140,7 @@ def _raise_failure(home: Home, interpreter: Interpreter, status: int, give_up: b
     if give_up:
         raise MachineError(
             "DAEMON_UNAVAILABLE",
-            ": ".join([f"the daemon ended with status {status} as it started", *lines[-1:]]),
+            ": ".join([f"the daemon ended with status {status} as it started", *tail(lines, 1)]),
             hint=f"Run it in a terminal to see why: {command_line(_command(home, interpreter))}",
-            detail={"output": lines[-20:]},
+            detail={"output": tail(lines, 20)},
         )
