@@ -1,0 +1,1 @@
+"""The embedded engine. Only `worker` and `solver` load NumPy, gmsh or EMerge."""
