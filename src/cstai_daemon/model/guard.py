@@ -21,10 +21,10 @@ _FILE_WRITERS = "ASCIIExport|TOUCHSTONE"
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"(?<!solid\.)(?<![^\W\d])({_FUNCTIONS}|{_FILE_WRITERS})\b",
+        rf"(?<!solid\.)\b({_FUNCTIONS}|{_FILE_WRITERS})\b",
         r"^(?:call\s+)?(?:\w*\.)*(Save|Backup|Quit|Write|WriteAll|WriteFile)\b(?!\s*=)",
-        r"\b(ASCIIExport\w+|Export(?!FarfieldSource\b)(?=\w*\s*\(?\s*\")\w*)",
-        r"\b(Open)\b(?=.*\bAs\b)",
+        r"\b(ASCIIExport\w+|Export(?:Image\w*|To\w+|Bitmap)?|System\.\w+)\b",
+        r"(?<!\.)\b(Open)\b(?!\s*[=,])",
         r"\b(Print|Write|Put)\s*#",
         r"^\d*\s*(Name)\b(?=.*\bAs\b)",
         r"(?:\bAs|=)\s*(New)\s",
@@ -34,7 +34,7 @@ _PATTERNS = [
 ]
 # CST evaluates quoted arguments as VBA too. A solid named "Shell (outer)" passes no text to it.
 _CALL_IN_TEXT = re.compile(rf"\b({_FUNCTIONS})\W?\s*\((?=[^)]{{0,200}}[\"(])", re.IGNORECASE)
-_DIRECTIVE = re.compile(r"\s*'\s*(#(?:Uses|Include|Reference|Language))\b", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"\s*'\s*(#(?:Uses|Include|Reference|Language(?=.*NET)))\b", re.IGNORECASE)
 _LIBRARY_SCRIPT = re.compile(
     r"(?:Call\s+)?RunScript\s*\(?\s*"
     r'(?:GetInstallPath(?:\(\))?\s*[+&]\s*"'

@@ -8,10 +8,11 @@ from cstai_daemon.model import guard, imports
 from cstai_daemon.model.evaluation import Evaluation
 from cstai_daemon.model.findings import Findings, Unbuildable
 from cstai_daemon.model.program import compile_history
-from cstai_daemon.model.replay import materials, monitors, ports, setup, units
+from cstai_daemon.model.replay import materials, monitors, ports, routing, setup, units
 from cstai_daemon.model.replay.assembly import assemble
+from cstai_daemon.model.replay.calls import Call, Form
 from cstai_daemon.model.replay.host import Replay
-from cstai_daemon.model.replay.state import Model, Monitor, key_of
+from cstai_daemon.model.replay.state import Body, Model, Monitor, Record, key_of
 from cstai_daemon.model.source import Block, Edits, ModelSource
 from cstai_daemon.model.summary import ImportedFile, ModelSummary
 from cstai_daemon.model.vba.interpreter import run_block
@@ -39,7 +40,8 @@ def evaluate(source: ModelSource, edits: Edits | None = None) -> Evaluation:
 def _evaluate(source: ModelSource, edits: Edits, replay: Replay) -> Evaluation:
     model, findings = replay.model, replay.model.findings
     _run(source, edits, replay)
-    overrides = model.parameters.overrides(findings, all_known=model.knows_parameters)
+    is_saved = source.project_path is not None and not source.encrypted
+    overrides = model.parameters.overrides(findings, all_known=model.knows_parameters or is_saved)
     unit_hz = _if_known(lambda: units.project_factor(model, "frequency"))
     band_ghz = edits.band_ghz or _own_band_ghz(model, unit_hz)
     appended = list(edits.extra_blocks)
@@ -81,7 +83,7 @@ def _run(source: ModelSource, edits: Edits, replay: Replay) -> None:
     model, findings = replay.model, replay.model.findings
     program = compile_history(source.blocks + edits.extra_blocks)
     findings.unsafe += program.unsafe
-    findings.warnings += program.warnings
+    findings.warnings += (*source.warnings, *program.warnings)
     for name, formula in source.parameters.items():
         if reach := guard.reach_in_formula(formula):
             findings.reach(None, f"parameter {quote(name)}: {reach} reaches outside the model")
@@ -93,9 +95,7 @@ def _run(source: ModelSource, edits: Edits, replay: Replay) -> None:
     for index, block in enumerate(program.blocks):
         model.in_edits = index >= len(source.blocks)
         model.depends |= run_block(block, replay)
-    for form in model.forms.values():
-        if form.strange:
-            findings.refuse(form.strange.refusal())
+    routing.finish(model)
 
 
 def _if_known(read: Callable[[], _T]) -> _T | None:
@@ -146,7 +146,7 @@ def _fit_monitors(
             del model.monitors[name]
         elif is_farfield:
             farfields.setdefault(_in_ghz(frequency, unit_hz), name)
-    blocks = [monitors.deletion_block(dropped)] if dropped else []
+    blocks = [monitors.deletion_block(dropped)] if dropped and edits.band_ghz else []
     for wanted in edits.farfield_ghz:
         name = monitors.farfield_name(model, wanted, unit_hz)
         exists = any(math.isclose(wanted, other) for other in farfields)
@@ -167,7 +167,7 @@ def _imported_files(source: ModelSource, model: Model) -> tuple[ImportedFile, ..
 
 
 def _effective_parameters(model: Model) -> frozenset[str] | None:
-    if not model.knows_parameters:
+    if not (model.knows_parameters and model.knows_depends):
         return None
     bodies = [body for body in (*model.solids.values(), *model.wires.values()) if body.simulated]
     used = {key_of(model.materials, name) for name in {body.material for body in bodies}}
@@ -176,6 +176,7 @@ def _effective_parameters(model: Model) -> frozenset[str] | None:
     # Of the settings that are simply overwritten, only the last counts.
     overwritten = ("solver", "fdsolver", "iesolver", "boundary", "background")
     settings = [call for target in overwritten for call in model.forms[target].latest.values()]
-    others = (*model.ports.values(), *model.elements.values(), *model.monitors.values())
-    depends = (thing.depends for thing in (*bodies, *forms, *settings, *others))
-    return model.parameters.reached_from(model.depends.union(*depends))
+    feeds = [*model.ports.values(), *model.elements.values()]
+    things: list[Body | Form | Call | Record | Monitor] = [*bodies, *forms, *settings, *feeds]
+    things += model.monitors.values()
+    return model.parameters.reached_from(model.depends.union(*(each.depends for each in things)))

@@ -3,9 +3,10 @@
 import functools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from cstai_daemon.core.spelling import did_you_mean
+from cstai_daemon.model import guard
 from cstai_daemon.model.findings import Findings
 from cstai_daemon.model.source import ParameterValue
 from cstai_daemon.model.summary import Parameter
@@ -48,7 +49,7 @@ class Parameters:
 
     def override(self, values: dict[str, ParameterValue], findings: Findings) -> None:
         for name, value in values.items():
-            if problem := _override_problem(name, value):
+            if problem := _override_problem(name, value, self.spelling):
                 hint = "Give a number, or arithmetic on numbers and parameters such as 'L/2'."
                 findings.fault(None, f"the override of {quote(name)} {problem}", hint)
             elif name.lower() in self._overrides:
@@ -103,7 +104,7 @@ class Parameters:
         return value if isinstance(value, Unknown) else to_number(value)
 
     def reached_from(self, names: Iterable[str]) -> frozenset[str]:
-        """The parameters among `names` and all that they are defined by, as the model spells them."""
+        """The parameters among `names` and all that define them, in the model's spelling."""
         reached = self.spelling.keys() & names
         pending = list(reached)
         while pending:
@@ -185,7 +186,7 @@ def _plain_names(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(reference.name for reference in used if not reference.arguments))
 
 
-def _override_problem(name: str, value: ParameterValue) -> str | None:
+def _override_problem(name: str, value: ParameterValue, known: Container[str]) -> str | None:
     """CST runs an expression as VBA, so an override may hold arithmetic and nothing else."""
     if not NAME.fullmatch(name):
         return "does not name a parameter"
@@ -198,7 +199,9 @@ def _override_problem(name: str, value: ParameterValue) -> str | None:
     except VbaError as error:
         return f"is not arithmetic: {error}"
     for reference in used:
-        is_call = reference.arguments or "." in reference.name or not reference.name
+        bare = reference.name
+        is_command = bare not in known and (bare.startswith("get") or guard.reach_in_code(bare))
+        is_call = reference.arguments or "." in bare or not bare or is_command
         if is_call and reference.name not in (*ARITHMETIC, *CONSTANTS, "iif"):
             return f"calls {quote(reference.written)}, which is not a mathematical function"
     return None

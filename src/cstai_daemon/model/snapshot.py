@@ -18,14 +18,6 @@ from cstai_daemon.model.summary import ModelSummary
 from cstai_daemon.model.vba.limits import LimitError
 from cstai_daemon.model.vba.values import string_literal
 
-# They are hashed as blocks, or are parameter values, which a solve's key holds apart.
-_READ_ALREADY = (
-    project.HISTORY_JSON,
-    project.HISTORY_TEXT,
-    project.PARAMETERS_JSON,
-    project.PARAMETERS_TEXT,
-)
-
 
 def fingerprint(source: ModelSource, summary: ModelSummary) -> str | None:
     """A hash of the history, the imported files and the project's other inputs.
@@ -51,18 +43,36 @@ def fingerprint(source: ModelSource, summary: ModelSummary) -> str | None:
 
 def snapshot(source: ModelSource, summary: ModelSummary, folder: Path) -> ModelSource:
     """The same model, with its project and imported files copied into `folder`."""
-    copies = {}
+    new_names, copies = {}, {}
     for index, file in enumerate(summary.imported_files, 1):
         if file.path and not file.inside_project:
             copy = folder / "imports" / str(index) / Path(file.path).name
             copy_atomic(Path(file.path), copy)
-            copies[file.written] = str(copy)
-    source = replace(source, blocks=_with_file_names(source.blocks, copies))
+            new_names[file.written] = copies[file.path] = str(copy)
+    source = replace(
+        source, blocks=_with_file_names(source.blocks, new_names), copied_imports=copies
+    )
     if source.project_path is None:
         return source
     target = folder / Path(source.project_path).name
     copy_project(Path(source.project_path), target, with_results=False)
     return replace(source, project_path=str(target))
+
+
+def changed_imports(source: ModelSource) -> list[str]:
+    """The files that a snapshot's project imports and that are no longer as they were copied.
+
+    We cannot rewrite a project's history, so CST reads the user's own files and not our copies.
+    """
+
+    def is_same(original: str, copy: str) -> bool:
+        try:
+            return hash_file(Path(original)) == hash_file(Path(copy))
+        except OSError:
+            return False
+
+    copies = source.copied_imports if source.project_path else {}
+    return [original for original, copy in copies.items() if not is_same(original, copy)]
 
 
 def _with_file_names(blocks: tuple[Block, ...], new_names: dict[str, str]) -> tuple[Block, ...]:
@@ -73,14 +83,15 @@ def _with_file_names(blocks: tuple[Block, ...], new_names: dict[str, str]) -> tu
 
 
 def _project_inputs(path: Path) -> Iterator[tuple[str, str]]:
+    """All of the project's model but its history and parameters, which are hashed apart."""
     container = Container(path)
     for name in sorted(container.members):
-        if name.startswith("Model/") and name not in _READ_ALREADY:
+        if name.startswith("Model/") and name not in project.STATE:
             digest = hashlib.sha256()
             for chunk in container.packed_chunks(name):
                 digest.update(chunk)
             yield name, digest.hexdigest()
     for file in folder_files(path, with_results=False):
         name = file.relative_to(project_folder(path)).as_posix()
-        if name.startswith("Model/") and name not in _READ_ALREADY:
+        if name.startswith("Model/") and name not in project.STATE:
             yield name, hash_file(file)

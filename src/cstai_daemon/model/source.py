@@ -37,10 +37,14 @@ class ModelSource(Struct, frozen=True, kw_only=True):
     """The `.cst` file, if the model is one. Once a run is submitted, our snapshot of it."""
     encrypted: bool = False
     """The project's history cannot be read, so `blocks` and `parameters` are empty."""
+    warnings: tuple[str, ...] = ()
+    """From reading the file."""
     valid_for_science: bool = False
     """As a fixture's author declared it."""
     folder: str | None = None
     """Where the history's relative file names start."""
+    copied_imports: dict[str, str] = {}
+    """In a snapshot: the copy of each imported file, by the path of the user's own."""
     resolved_ports: dict[int, ResolvedPort] = {}
     """By port number. They hold only for the parameter values that the project was saved with."""
 

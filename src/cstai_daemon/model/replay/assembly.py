@@ -35,7 +35,7 @@ def assemble(
     farfield_hz: tuple[float, ...],
     resolved: dict[int, ResolvedPort],
 ) -> Geometry | None:
-    """None if something is refused. Every refusal that can be found goes to the model's findings."""
+    """None if something is refused. The refusals go to the model's findings."""
     solids = _each(model, [partial(_solid, model, *named) for named in _bodies(model)])
     setups = setup.check_solver, setup.background, setup.boundaries, setup.symmetry
     _each(model, [partial(read, model) for read in setups])

@@ -1,12 +1,10 @@
 """Ports and lumped elements placed among the final solids, in metres."""
 
-import json
 import math
 from collections.abc import Sequence
 from typing import Literal
 
 from cstai_daemon.model import shapes, vectors
-from cstai_daemon.model.findings import Unbuildable
 from cstai_daemon.model.geometry import (
     Box,
     DiscretePort,
@@ -17,12 +15,11 @@ from cstai_daemon.model.geometry import (
     Vector,
     WaveguidePort,
 )
-from cstai_daemon.model.replay import picked, setup
-from cstai_daemon.model.replay.calls import Form
+from cstai_daemon.model.replay import advice, picked, places, setup
 from cstai_daemon.model.replay.state import Model, Record, built
 from cstai_daemon.model.source import ResolvedPort
-from cstai_daemon.model.vba.values import quote, to_text
-from cstai_daemon.model.vectors import scale, with_component
+from cstai_daemon.model.vba.values import quote
+from cstai_daemon.model.vectors import scale
 
 
 class Feeds:
@@ -54,7 +51,7 @@ class Feeds:
             record, self._resolved_place(number, record), form.flag("localcoordinates")
         )
         if ends is None:
-            raise _stale(record, f"port {number}", _discrete_block(number, record))
+            raise advice.stale(record, f"port {number}", advice.discrete_block(number, record))
         if record.kind == "face":
             self._model.findings.approximate(
                 f"the face port {number} is a narrow sheet between the middles of its two edges"
@@ -71,7 +68,7 @@ class Feeds:
         if circuit not in ("rlcserial", "rlcparallel"):
             raise form["settype"].refusal("only RLCSerial and RLCParallel are built")
         if (ends := self._ends(record, None, is_local=True)) is None:
-            raise _stale(record, f"the element {quote(name)}", None)
+            raise advice.stale(record, f"the element {quote(name)}", None)
         return LumpedElement(
             name=name,
             start_m=ends[0],
@@ -94,7 +91,7 @@ class Feeds:
         if form.keyword("coordinates", "free") == "picks":
             face, area = self._picked_area(number, record)
         else:
-            face, area = _stated_area(record, domain)
+            face, area = places.stated_area(record, domain)
         if sum(low == high for low, high in zip(area.low_m, area.high_m, strict=True)) != 1:
             raise form.refusal(f"port {number} has no area")
         return WaveguidePort(
@@ -132,7 +129,10 @@ class Feeds:
         if form.text("wire", ""):
             raise form["wire"].refusal("its place is given by a wire")
         frame = built(record.frame.placement) if is_local else vectors.IDENTITY
-        (first_picked, first), (second_picked, second) = _end(form, 1), _end(form, 2)
+        (first_picked, first), (second_picked, second) = (
+            places.stated_end(form, 1),
+            places.stated_end(form, 2),
+        )
         ends: tuple[Vector, Vector] | None = frame.point(first), frame.point(second)
         if first_picked or second_picked:
             stated = [(first, second)]
@@ -159,144 +159,15 @@ class Feeds:
     def _picked_area(self, number: int, record: Record) -> tuple[Face, Box]:
         form, resolved = record.form, self._resolved_place(number, record)
         saved = [shapes.box_around((resolved.first, resolved.second))] if resolved else []
-        if resolved and resolved.face and self._is_current and not any(map(any, _margins(form))):
+        if (
+            resolved
+            and resolved.face
+            and self._is_current
+            and not any(map(any, places.range_adds(form)))
+        ):
             return resolved.face, saved[0]
-        for area in (*saved, _ranges(form)):
-            face = _facing(record, area)
+        for area in (*saved, places.stated_ranges(form)):
+            face = places.facing(record, area)
             if face and picked.marks_rectangle(self._model, record.picks, area):
-                return face, _widened(form, face, area)
-        raise _stale(record, f"port {number}", _waveguide_block(number, record))
-
-
-def _end(form: Form, which: int) -> tuple[bool, Vector]:
-    """Whether the end was picked, and its numbers. Old releases write `Point1`."""
-    call = form.last(f"setp{which}", f"point{which}") or form[f"setp{which}"]
-    if call.method.startswith("setp"):
-        return call.flag(0), call.point(1)
-    return form.flag("usepickedpoints"), call.point()
-
-
-def _ranges(form: Form) -> Box:
-    spans = (form.span(f"{axis}range") for axis in "xyz")
-    return shapes.box_around(map(vectors.vector, zip(*spans, strict=True)))
-
-
-def _margins(form: Form) -> list[tuple[float, float]]:
-    return [form.span(f"{axis}rangeadd", (0.0, 0.0)) for axis in "xyz"]
-
-
-def _widened(form: Form, face: Face, area: Box) -> Box:
-    margins = _margins(form)
-    margins["xyz".index(face[0])] = (0.0, 0.0)
-    below, above = map(vectors.vector, zip(*margins, strict=True))
-    return Box(vectors.subtract(area.low_m, below), vectors.add(area.high_m, above))
-
-
-def _facing(record: Record, area: Box) -> Face | None:
-    """A picked port fires into the solid whose face was picked, unless it is "negative"."""
-    solids = list(filter(None, map(picked.picked_shape, record.picks)))
-    tolerance = 1e-6 * math.dist(area.low_m, area.high_m)
-    flat = [i for i in range(3) if area.high_m[i] - area.low_m[i] <= tolerance]
-    if len(flat) != 1 or not solids:
-        return None
-    (axis,), box = flat, shapes.bounding_box(*solids)
-    at_low, at_high = (
-        abs(s[axis] - area.low_m[axis]) <= tolerance for s in (box.low_m, box.high_m)
-    )
-    if at_low == at_high:
-        return None
-    is_reversed = record.form.keyword("orientation", "positive") == "negative"
-    return setup.FACES[2 * axis + (at_high != is_reversed)]
-
-
-def _stated_area(record: Record, domain: Box) -> tuple[Face, Box]:
-    form = record.form
-    face = next((face for face in setup.FACES if face == form.keyword("orientation")), None)
-    if face is None:
-        reason = "a port by coordinates needs xmin ... zmax; CST would silently take zmin"
-        raise form["orientation"].refusal(reason)
-    axis, is_max = divmod(setup.FACES.index(face), 2)
-    on_bound = (domain.high_m if is_max else domain.low_m)[axis]
-    coordinates = form.keyword("coordinates", "free")
-    if coordinates == "full":
-        area, plane = domain, on_bound
-    elif coordinates != "free":
-        raise form["coordinates"].refusal()
-    elif record.frame.placement != vectors.IDENTITY:
-        hint = 'Define the port after WCS.ActivateWCS "global".'
-        raise form.refusal("releases differ on whether its ranges follow the active WCS", hint)
-    elif any(map(any, _margins(form))):
-        raise form.refusal("RangeAdd belongs to picked ports", "Widen the ranges themselves.")
-    else:
-        default = {axis: (on_bound, on_bound)}
-        spans = [form.span(f"{name}range", default.get(i)) for i, name in enumerate("xyz")]
-        area = shapes.box_around(map(vectors.vector, zip(*spans, strict=True)))
-        plane = (area.high_m if is_max else area.low_m)[axis]
-        plane = on_bound if form.flag("portonbound") else plane
-    return face, Box(
-        with_component(area.low_m, axis, plane), with_component(area.high_m, axis, plane)
-    )
-
-
-def _stale(record: Record, what: str, block: str | None) -> Unbuildable:
-    reason = f"{what} was picked, and the coordinates recorded then no longer surely fit the model"
-    spans = {
-        f"{quote(pick.name)} now spans {_point_text(box.low_m)} to {_point_text(box.high_m)}": None
-        for pick in record.picks
-        if pick.name
-        and (shape := picked.picked_shape(pick))
-        and (box := shapes.bounding_box(shape))
-    }
-    hint = "Delete it and define it by coordinates in `spec.extra_blocks`"
-    if block:
-        example = json.dumps({"extra_blocks": {f"redefine {what}": block}})
-        hint += f", with these recorded numbers corrected: {example}"
-    return record.form.refusal("; ".join((reason, *spans)), hint)
-
-
-def _point_text(point: Vector) -> str:
-    return "(" + ", ".join(f"{part + 0.0:g}" for part in point) + ")"
-
-
-def _quoted(numbers: Sequence[float]) -> str:
-    return ", ".join(f'"{to_text(round(number, 12))}"' for number in numbers)
-
-
-def _redefinition(number: int, kind: str, settings: list[str]) -> str:
-    lines = [".Reset", f'.PortNumber "{number}"', *settings, ".Create"]
-    return "\n".join(
-        (f'Port.Delete "{number}"', 'WCS.ActivateWCS "global"', f"With {kind}", *lines, "End With")
-    )
-
-
-def _discrete_block(number: int, record: Record) -> str:
-    form = record.form
-    frame = built(record.frame.placement) if form.flag("localcoordinates") else vectors.IDENTITY
-    settings = [
-        '.Type "SParameter"',
-        f".Impedance {_quoted([form.number('impedance', 50.0)])}",
-        *(f'.SetP{n} "False", {_quoted(frame.point(_end(form, n)[1]))}' for n in (1, 2)),
-        f'.InvertDirection "{form.flag("invertdirection")}"',
-    ]
-    return _redefinition(number, "DiscretePort", settings)
-
-
-def _waveguide_block(number: int, record: Record) -> str:
-    form, area = record.form, _ranges(record.form)
-    size = vectors.subtract(area.high_m, area.low_m)
-    axis = size.index(min(size))
-    solids = list(filter(None, map(picked.picked_shape, record.picks)))
-    box = shapes.bounding_box(*solids) if solids else area
-    face = setup.FACES[
-        2 * axis + (area.low_m[axis] > vectors.midpoint(box.low_m, box.high_m)[axis])
-    ]
-    area = _widened(form, face, area)
-    settings = [
-        f".NumberOfModes {_quoted([form.number('numberofmodes', 1.0)])}",
-        f".ReferencePlaneDistance {_quoted([form.number('referenceplanedistance', 0.0)])}",
-        '.Coordinates "Free"',
-        f'.Orientation "{face}"',
-        '.PortOnBound "False"',
-        *(f".{n}range {_quoted((area.low_m[i], area.high_m[i]))}" for i, n in enumerate("XYZ")),
-    ]
-    return _redefinition(number, "Port", settings)
+                return face, places.widened(form, face, area)
+        raise advice.stale(record, f"port {number}", advice.waveguide_block(number, record))

@@ -45,7 +45,10 @@ def _restore(model: Model, call: Call) -> None:
 def _changes(change: Callable[[Affine, Call], Affine]) -> Handler:
     def handle(model: Model, call: Call) -> None:
         placement = attempt(lambda: change(built(model.wcs.placement), call), call)
-        model.wcs = Frame(placement, model.wcs.depends | call.depends)
+        old, is_guessed = model.wcs.placement, model.wcs.is_u_guessed and change is not _set_u
+        if change is _set_normal and isinstance(old, Affine) and isinstance(placement, Affine):
+            is_guessed |= old.axes[0] != placement.axes[0]
+        model.wcs = Frame(placement, model.wcs.depends | call.depends, is_guessed)
 
     return handle
 
@@ -56,7 +59,6 @@ def _set_origin(wcs: Affine, call: Call) -> Affine:
 
 def _set_normal(wcs: Affine, call: Call) -> Affine:
     w = unit(call.point())
-    # CST's histories follow a new normal with the u that goes with it.
     side = cross(w, wcs.axes[0])
     v = unit(side) if vectors.dot(side, side) > 1e-18 else vectors.perpendiculars(w)[1]
     return Affine.of_axes(cross(v, w), v, w, wcs.offset)

@@ -76,7 +76,7 @@ def marks_rectangle(model: Model, picks: Sequence[Pick], rectangle: Box) -> bool
         if not inside and not _is_fixed(model, pick):
             return False
         found += inside
-    if all(_is_fixed(model, pick) for pick in picks):
+    if not found or all(_is_fixed(model, pick) for pick in picks):
         return bool(picks)
     spanned = shapes.box_around(found)
     errors = math.dist(spanned.low_m, rectangle.low_m), math.dist(spanned.high_m, rectangle.high_m)
@@ -84,7 +84,9 @@ def marks_rectangle(model: Model, picks: Sequence[Pick], rectangle: Box) -> bool
 
 
 def _is_fixed(model: Model, pick: Pick) -> bool:
-    """No parameter can have moved the picked solid."""
+    """A boolean has features that we cannot list. They stay put if no parameter reaches them."""
+    if not isinstance(picked_shape(pick), Boolean):
+        return False
     reach = model.depends.union(pick.body.depends if pick.body else ())
     return reach.isdisjoint(model.parameters.spelling)
 

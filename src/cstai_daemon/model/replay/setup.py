@@ -140,7 +140,7 @@ def symmetry(model: Model) -> dict[Literal["x", "y", "z"], Literal["electric", "
 
 def background(model: Model) -> Material:
     form = model.materials.get(materials.BACKGROUND)
-    if form is None or "type" not in form:
+    if form is None or not ("type" in form or form.action):
         model.findings.approximate("the history sets no background type, so it is PEC, as in CST")
         return materials.PEC
     return materials.read_material("background", form, model)

@@ -38,7 +38,9 @@ def add_solid(model: Model, form: Form, build: Callable[[], Shape], depends: Nam
     name = f"{form.text('component', 'component1')}:{form.text('name')}"
     if name in model.solids:
         message = f"the solid {quote(name)} already exists"
-        raise VbaError(message) if model.knows_names else form.refusal(message)
+        if model.knows_names:
+            raise VbaError(message)
+        model.findings.refuse(model.doubt(form["name"], message))
     origin = form.latest.get("material", form["name"])
     material = form.text("material", "Vacuum")
     model.solids[name] = Body(attempt(pieces, origin), material, form.depends | depends, origin)
@@ -97,9 +99,9 @@ def _cylinder(form: Form) -> Shape:
         vectors.vector(at if axis == along else form.number(f"{axis}center", 0.0) for axis in "xyz")
         for at in sorted(form.span(f"{along}range"))
     )
-    inner, outer = sorted((form.number("innerradius", 0.0), form.number("outerradius")))
+    inner, outer = form.number("innerradius", 0.0), form.number("outerradius")
     segments = round(form.number("segments", 0.0))
-    if inner < 0 or inner == outer:
+    if not 0 <= inner < outer:
         raise form["outerradius"].refusal(f"radii {inner:g} and {outer:g} enclose nothing")
     if segments and not 3 <= segments <= 1000:
         raise form["segments"].refusal("it must be 0, or from 3 to 1000")

@@ -76,6 +76,7 @@ class Frame(NamedTuple):
 
     placement: Affine | Unbuildable = IDENTITY
     depends: Names = frozenset()
+    is_u_guessed: bool = False
 
 
 class Pick(NamedTuple):
@@ -131,6 +132,7 @@ class Model:
     knows_ports: bool = True
     knows_parameters: bool = True
     knows_units: bool = True
+    knows_depends: bool = True
 
     @property
     def frame(self) -> Frame:
@@ -138,6 +140,8 @@ class Model:
 
     def placement(self) -> Affine:
         """The map from the active coordinates to global ones."""
+        if self.frame.is_u_guessed:
+            self.findings.approximate("WCS.SetNormal has no SetUVector, so CST's u may differ")
         return built(self.frame.placement)
 
     def take_picks(self) -> tuple[tuple[Pick, ...], Names]:
@@ -150,11 +154,20 @@ class Model:
         if (key := key_of(items, name)) is not None:
             return key
         message = f"there is no {kind} {quote(name)}"
-        if len(items) < 1000:
-            message += "." + did_you_mean(name, items)
+        if len(items) < 200 and (suggestion := did_you_mean(name, items)):
+            message += "." + suggestion
         if self.knows_names:
             raise VbaError(f"{call.written}: {message}")
-        raise call.refusal(message)
+        raise self.doubt(call, message)
+
+    def doubt(self, call: Call, message: str) -> Unbuildable:
+        """The refusal of a name that looks wrong to us and may be right to CST."""
+        refusal = call.refusal(message)
+        if self.findings.unsupported:  # It is probably just a consequence of that.
+            refusal.finding = self.findings.unsupported[0]
+        else:
+            self.findings.warn(call.place, f"{call.written}: {message}")
+        return refusal
 
 
 def key_of(items: dict[str, _T], name: str) -> str | None:
@@ -184,14 +197,15 @@ Handler = Callable[[Model, Call], None]
 FormHandler = Callable[[Model, Form, Call], None]
 
 
-class CstObject(NamedTuple):
+@dataclass(frozen=True)
+class CstObject:
     """How one of CST's objects is replayed. Methods are in lower case."""
 
-    statements: dict[str, Handler] = {}
+    statements: dict[str, Handler] = field(default_factory=dict)
     """Methods that act at once."""
     settings: Callable[[str], object] = frozenset[str]().__contains__
     """Whether a method is a setting that the object's form keeps."""
-    actions: dict[str, FormHandler] = {}
+    actions: dict[str, FormHandler] = field(default_factory=dict)
     """Methods that use the settings."""
     otherwise: Handler | None = None
     """For every other method."""

@@ -83,6 +83,8 @@ def _from_curve(settings: str, build: Callable[[Form, Path], Shape]) -> CstObjec
             made = build(form, path := built(curve.path))
             if not isinstance(made, Cylinder):
                 _note_sampling(model, path)
+            if "width" in form and len(path.points) > 2 and form.number("thickness", 0.0):
+                model.findings.approximate("a bent trace is thickened along the w of its curve")
             return made
 
         add_solid(model, form, shape, curve.depends)

@@ -122,6 +122,8 @@ def _transform_bodies(
     model: Model, form: Form, bodies: dict[str, Body], name: str, motion: Motion, depends: Names
 ) -> None:
     call = form["name"]
+    if ":" not in name and form.flag("multipleobjects") and form.flag("autodestination"):
+        model.findings.approximate("the copies of a component are taken to stay in that component")
     for key in _targets(model, bodies, name, call):
         original = bodies[key]
         component, colon, solid = key.rpartition(":")

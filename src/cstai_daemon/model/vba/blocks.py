@@ -25,7 +25,7 @@ _OPENERS = {
 }
 _SUB_MAIN = re.compile(r"((public|private)\s+)?sub\s+main\b", re.IGNORECASE)
 _ON_ERROR = re.compile(r"on\s+error\s+(?:resume\s+next|goto\s+(\w+))$", re.IGNORECASE)
-_HARMLESS = re.compile(r"option\s+explicit$", re.IGNORECASE)
+_HARMLESS = re.compile(r"option\s+explicit$|debug\.print\b", re.IGNORECASE)
 # After one of these, the statements no longer run in the order in which they stand.
 _JUMP = re.compile(
     r"((public|private)\s+)?(sub|function)\s|(goto|gosub|option)\s|end$|#", re.IGNORECASE
@@ -163,5 +163,5 @@ def _refuse_if_not_vba(line: Line) -> None:
         raise VbaError(f"{quote(line.text)} has a string that is not closed")
     if line.masked.count("(") != line.masked.count(")"):
         raise VbaError(f"{quote(line.text)} has unbalanced parentheses")
-    if re.search(r"[-+*/^=,]$", line.masked) and not re.match(r"(?i)(debug\.)?print", line.text):
+    if re.search(r"[-+*/^=,]$", line.masked) and not re.match(r"(?i)print", line.text):
         raise VbaError(f"{quote(line.text)} ends too early")

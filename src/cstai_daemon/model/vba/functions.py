@@ -70,10 +70,11 @@ ARITHMETIC: dict[str, Callable[..., float]] = {
 }
 
 
-def _array(value: Value) -> Array:
+def _array(value: Value, dimension: Value = 1.0) -> Array:
     if not isinstance(value, Array):
         raise VbaError("an array is needed here")
-    return value
+    further = to_integer(dimension) - 1
+    return _array(value.items[0], float(further)) if further > 0 and value.items else value
 
 
 def _split(text: Value, separator: Value = " ") -> Array:
@@ -117,6 +118,6 @@ OTHER_FUNCTIONS: dict[str, Callable[..., Value]] = {
     "replace": _replace,
     "split": _split,
     "array": lambda *items: Array(0, list(items)),
-    "lbound": lambda array: float(_array(array).low),
-    "ubound": lambda array: float(_array(array).low + len(_array(array).items) - 1),
+    "lbound": lambda *which: float(_array(*which).low),
+    "ubound": lambda *which: float(_array(*which).low + len(_array(*which).items) - 1),
 }

@@ -1,6 +1,6 @@
 """Runs a block's variables and control flow, and hands each call to a host."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from typing import Protocol
 
 from cstai_daemon.model.vba import syntax
@@ -13,21 +13,10 @@ from cstai_daemon.model.vba.values import (
     Value,
     VbaError,
     finite,
-    quote,
     to_flag,
-    to_integer,
     to_number,
-    to_text,
 )
-
-_CONVERSIONS: dict[str, Callable[[Value], Value]] = {
-    "string": to_text,
-    "boolean": to_flag,
-    "double": to_number,
-    "single": to_number,
-    "integer": lambda value: float(to_integer(value)),
-    "long": lambda value: float(to_integer(value)),
-}
+from cstai_daemon.model.vba.variables import Variables
 
 
 class Host(Protocol):
@@ -71,10 +60,10 @@ def run_block(body: list[Step], host: Host) -> set[str]:
 
 class _Interpreter:
     def __init__(self, host: Host) -> None:
-        self.variables: dict[str, Value] = {}
+        self._variables = Variables(host.steps)
+        self.variables = self._variables.values
         self.reads: set[str] = set()
         self._host = host
-        self._types: dict[str, str] = {}
         self._doubt: Unknown | None = None
         """Set while we walk statements of which only CST knows whether they run."""
 
@@ -125,13 +114,7 @@ class _Interpreter:
 
     def _resolve(self, reference: Reference, arguments: list[Value]) -> Value:
         if reference.name in self.variables:
-            value = self.variables[reference.name]
-            if not arguments or isinstance(value, Unknown):
-                return value
-            if isinstance(arguments[0], Unknown):
-                return arguments[0]
-            array, index = self._element(reference.name, arguments[0])
-            return array.items[index]
+            return self._variables.read(reference.name, arguments)
         if is_function(reference):
             return apply_function(reference, arguments)
         self.reads.add(reference.name)
@@ -159,51 +142,12 @@ class _Interpreter:
                 if isinstance(argument, Reference) and argument.name in self.variables:
                     self.variables[argument.name] = Unknown(method)
 
-    def _element(self, name: str, subscript: Value) -> tuple[Array, int]:
-        array = self.variables.get(name)
-        if not isinstance(array, Array):
-            raise VbaError(f"{quote(name)} is not an array")
-        index = to_integer(subscript) - array.low
-        if not 0 <= index < len(array.items):
-            raise VbaError(f"the array {quote(name)} has no element {to_text(subscript)}")
-        return array, index
-
     def _assign(self, name: str, value: Value, index: tuple[Expression, ...] = ()) -> None:
-        value = self._doubt or value
-        if isinstance(value, Array):
-            self._host.steps.spend(len(value.items) // 100)
-            value = Array(value.low, list(value.items))
-        elif not isinstance(value, Unknown) and self._types.get(name) in _CONVERSIONS:
-            value = _CONVERSIONS[self._types[name]](value)
-        if not index:
-            self.variables[name] = value
-            return
-        subscript = self._value(index[0])
-        if len(index) > 1 or isinstance(subscript, Unknown):
-            self.variables[name] = Unknown(name)
-        elif isinstance(self.variables.get(name), Array):
-            array, position = self._element(name, subscript)
-            array.items[position] = value
+        self._variables.assign(name, self._doubt or value, list(map(self._value, index)))
 
     def _declare(self, statement: syntax.Declare) -> None:
-        name = statement.name
-        if name in self._types and statement.bounds is None:
-            return  # A Dim inside a loop does not clear its variable.
-        type_name = self._types.setdefault(name, statement.type_name)
-        blank = _CONVERSIONS.get(type_name, lambda empty: empty)(None)
-        if statement.bounds is None:
-            self.variables[name] = blank
-            return
-        low, high = map(self._value, statement.bounds)
-        if self._doubt or isinstance(low, Unknown) or isinstance(high, Unknown):
-            self.variables[name] = Unknown(name)
-            return
-        size = max(0, to_integer(high) - to_integer(low) + 1)
-        self._host.steps.spend(size // 100)
-        old = self.variables.get(name) if statement.preserve else None
-        kept = old.items[:size] if isinstance(old, Array) else []
-        fresh = Array(to_integer(low), kept + [blank] * (size - len(kept)))
-        self.variables[name] = old if isinstance(old, Unknown) else fresh
+        bounds = [(self._doubt or self._value(a), self._value(b)) for a, b in statement.bounds]
+        self._variables.declare(statement, bounds)
 
     def _branch(self, branches: list[tuple[Expression, list[Step]]]) -> None:
         for index, (condition, body) in enumerate(branches):

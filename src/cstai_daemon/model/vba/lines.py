@@ -32,6 +32,8 @@ def mask(text: str) -> str:
 def _logical_lines(code: str) -> Iterator[Line]:
     parts: list[str] = []
     for number, physical in enumerate([*LINE_BREAK.split(code), ""], 1):
+        if not parts and physical.lstrip()[:1] in ("", "'"):
+            continue
         found = _CODE.match(physical)
         text = found[0].strip() if found else ""
         if remark := _REMARK.search(mask(text)):

@@ -1,9 +1,10 @@
 """One statement or expression, from text to tree."""
 
+import contextlib
 import functools
 import itertools
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import lark
 
@@ -36,18 +37,15 @@ Parsed = Clause | tuple[syntax.Statement, ...]
 
 @functools.lru_cache(maxsize=16384)
 def parse_expression(text: str) -> Expression:
-    expression: Expression = _parse(text.strip(), "expression")
-    return expression
+    return cast(Expression, _parse(text.strip(), "expression"))
 
 
 @functools.lru_cache(maxsize=16384)
 def parse_statement(text: str) -> Parsed:
-    parsed: Parsed
-    try:
-        parsed = _parse(text, "assignment" if "=" in mask(text) else "statement")
-    except ParseError:
-        parsed = _parse(text, "statement")
-    return parsed
+    if "=" in mask(text):
+        with contextlib.suppress(ParseError):
+            return cast(Parsed, _parse(text, "assignment"))
+    return cast(Parsed, _parse(text, "statement"))
 
 
 def references(expression: Expression) -> list[Reference]:
@@ -144,13 +142,17 @@ class _Builder(lark.Transformer[lark.Token, Any]):
             raise ParseError
         return (syntax.Assign(_name(path), index or (), value),)
 
-    def bounds(self, low: Expression | None, high: Expression | None) -> Any:
-        return low or Literal(0.0), high or Literal(-1.0)
+    def bound(self, low: Expression | None, high: Expression) -> syntax.Bound:
+        return low or Literal(0.0), high
+
+    def bounds(self, *bounds: syntax.Bound) -> tuple[syntax.Bound, ...]:
+        check_depth(len(bounds), "an array")
+        return bounds or ((Literal(0.0), Literal(-1.0)),)
 
     def declaration(self, path: str, bounds: Any, type_name: str | None) -> syntax.Declare:
         by_suffix = {"$": "string", "%": "integer", "#": "double", "!": "single"}
         kind = type_name.lower() if type_name else by_suffix.get(path[-1], "variant")
-        return syntax.Declare(_name(path), kind, bounds)
+        return syntax.Declare(_name(path), kind, bounds or ())
 
     def declare(self, *declarations: syntax.Declare) -> Parsed:
         return declarations

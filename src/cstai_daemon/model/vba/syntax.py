@@ -44,6 +44,7 @@ class Chain(Struct, frozen=True):
 
 
 Expression = Literal | Reference | Unary | Chain
+Bound = tuple[Expression, Expression]
 
 
 class Invoke(Struct, frozen=True):
@@ -66,7 +67,8 @@ class Assign(Struct, frozen=True):
 class Declare(Struct, frozen=True):
     name: str
     type_name: str
-    bounds: tuple[Expression, Expression] | None
+    bounds: tuple[Bound, ...]
+    """The first and last index of each dimension. A scalar has none."""
     preserve: bool = False
 
 
