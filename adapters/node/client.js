@@ -11,8 +11,11 @@ import { Disconnected, exchange } from './pipe.js'
 const ANSWER_S = 120
 /** `run` and `resume` with no `wait_s` end when the run does; a Node timer holds 24 days at most. */
 const LONGEST_WAIT_S = 20 * 24 * 3600
-const MAX_RECONNECTS = 10
+/** A request that kills the daemon must not be sent for ever. */
+const MAX_QUICK_LOSSES = 20
+const QUICK_S = 10
 const UPGRADE_INTERVAL_S = 60
+const SUBMITTING = ['run', 'resume']
 
 const nowS = () => performance.now() / 1000
 let upgradeTriedAtS = -Infinity
@@ -30,7 +33,7 @@ export function withContext(action, params) {
     client: CST_AI_CLIENT || USERNAME || USER || 'node',
     client_version: VERSION,
     // The same id goes with every resend, so that a reconnect never submits a second run.
-    ...(action === 'run' && { request_id: randomUUID() }),
+    ...(SUBMITTING.includes(action) && { request_id: randomUUID() }),
     ...params,
   }
 }
@@ -40,14 +43,17 @@ export async function call(method, params, { signal } = {}) {
   const startedS = nowS()
   let endpoint = await currentDaemon(signal)
   let reconnect = false
-  for (let attempt = 0; ; attempt++) {
+  let quickLosses = 0
+  for (;;) {
+    const sentS = nowS()
     try {
-      const sent = attempt ? afterWaiting(params, nowS() - startedS) : params
+      const sent = reconnect ? afterWaiting(params, sentS - startedS) : params
       const timeoutS = ANSWER_S + Math.min(longestWaitS(method, sent), LONGEST_WAIT_S)
       return await exchange(endpoint.address, method, sent, { signal, timeoutS })
     } catch (error) {
       if (!(error instanceof Disconnected)) throw error
-      if (attempt === MAX_RECONNECTS) throw Failure.unavailable(error.message)
+      quickLosses = nowS() - sentS < QUICK_S ? quickLosses + 1 : 0
+      if (quickLosses === MAX_QUICK_LOSSES) throw Failure.unavailable(error.message)
       reconnect ||= error.reached
       endpoint = await startDaemon({ signal, reconnect })
     }
@@ -65,7 +71,7 @@ async function currentDaemon(signal) {
 
 function longestWaitS(method, { wait_s }) {
   if (wait_s > 0) return wait_s
-  return wait_s == null && ['run', 'resume'].includes(method) ? Infinity : 0
+  return wait_s == null && SUBMITTING.includes(method) ? Infinity : 0
 }
 
 function afterWaiting(params, waitedS) {

@@ -23,11 +23,8 @@ export async function exchange(address, method, params, { signal, timeoutS }) {
   const { result, error } = parseJson(await sendLine(address, request, signal, timeoutS))
   if (!error) return result
   if (error.data?.error_type) throw new Failure(error.data)
-  throw Failure.of(
-    'MALFORMED_REQUEST',
-    `the daemon refused ${method}: ${error.message}`,
-    'Send valid Unicode text. If the daemon is an older release, run `cstai daemon stop`.',
-  )
+  const hint = '`cstai logs` has the reason. If the daemon is an older release, stop it.'
+  throw Failure.of('UNEXPECTED', `the daemon answered ${method} with: ${error.message}`, hint)
 }
 
 function sendLine(address, line, signal, timeoutS) {

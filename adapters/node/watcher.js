@@ -54,7 +54,7 @@ async function awaitNews(status, envelope, job) {
     const latest = await status()
     if (latest.error_type === 'DAEMON_STARTING') continue
     if (!latest.ok || latest.finished) return latest
-    if (latest.needs_attention && latest.needs_attention !== known) return latest
+    if (latest.needs_attention && !known) return latest
     known = latest.needs_attention
     job?.updateProgress(`${latest.execution_status} ${latest.current_stage ?? ''}`.trim())
   }

@@ -32,25 +32,38 @@ begin {
     $Utf8 = [Text.UTF8Encoding]::new($false, $true)
     $Piped = [Text.StringBuilder]::new()
     $AnswerSeconds = 120
-    $MaxReconnects = 10
+    # A request that kills the daemon must not be sent for ever.
+    $MaxQuickLosses = 20
+    $QuickSeconds = 10
+    $Submitting = $Action -in 'run', 'resume'
+    $JsonString = '"(?>[^"\\]+|\\.)*"'
 
     # The members of a JSON object, each still as JSON text; $null for anything else. Requests and
     # envelopes never pass through ConvertFrom-Json, which rewrites dates and numbers and takes the
     # parameters "L" and "l" for one. What lies inside a member is left for the daemon to check.
     function Split-JsonObject([string] $Text) {
-        $string = '"(?>[^"\\]+|\\.)*"'
-        $nested = '[\[{](?>' + $string + '|[^][{}"]+|(?<open>[\[{])|(?<-open>[]}]))*(?(open)(?!))[]}]'
-        $member = '(?<key>' + $string + ')\s*:\s*(?<value>' + "$string|$nested" + '|[^][{}",\s]+)'
+        $nested = '[\[{](?>' + $JsonString + '|[^][{}"]+|(?<open>[\[{])|(?<-open>[]}]))*(?(open)(?!))[]}]'
+        $member = '(?<key>' + $JsonString + ')\s*:\s*(?<value>' + "$JsonString|$nested" + '|[^][{}",\s]+)'
         $match = [regex]::Match($Text, '^\s*\{\s*(?>' + $member + '\s*(?:,\s*(?=")|(?=\})))*\}\s*$')
         if (-not $match.Success) { return $null }
         $members = [Collections.Specialized.OrderedDictionary]::new()
-        $values = $match.Groups['value'].Captures
-        foreach ($key in $match.Groups['key'].Captures) {
-            $name = $key.Value.Substring(1, $key.Length - 2)
-            if ($members.Contains($name)) { return $null }
-            $members[$name] = $values[$members.Count].Value
+        $keys, $values = $match.Groups['key'].Captures, $match.Groups['value'].Captures
+        for ($i = 0; $i -lt $keys.Count; $i++) {
+            $members[$keys[$i].Value.Substring(1, $keys[$i].Length - 2)] = $values[$i].Value
         }
         $members
+    }
+
+    # The daemon would keep only the last of two, and so drop a history block without a word.
+    function Find-RepeatedKey([string] $Text) {
+        $objects = [Collections.Stack]::new()
+        foreach ($token in [regex]::Matches($Text, "[{}]|($JsonString)(\s*:)?")) {
+            if ($token.Value -eq '{') { $objects.Push([Collections.Generic.HashSet[string]]::new()) }
+            elseif ($token.Value -eq '}') { $null = $objects.Pop() }
+            elseif ($token.Groups[2].Success -and -not $objects.Peek().Add($token.Groups[1].Value)) {
+                return $token.Groups[1].Value
+            }
+        }
     }
 
     function Join-JsonObject($Members) {
@@ -64,11 +77,6 @@ begin {
                 message = $Message; hint = $Hint; detail = $null; run_id = $null
                 traceback_in_response = $false
             })
-    }
-
-    function New-Malformed([string] $Message) {
-        $hint = 'Send one JSON object, as UTF-8 on stdin or as base64 in the argument.'
-        New-Failure 'MALFORMED_REQUEST' $Message $hint 'VALIDATION'
     }
 
     function New-Unavailable([string] $Message) {
@@ -88,9 +96,9 @@ begin {
             client_version = $Version
         }
         # The same id goes with every resend, so that a reconnect never submits a second run.
-        if ($Action -eq 'run') { $context.request_id = [guid]::NewGuid().ToString() }
+        if ($Submitting) { $context.request_id = [guid]::NewGuid().ToString() }
         foreach ($name in $context.Keys) {
-            if (-not $Request.Contains($name)) { $Request[$name] = ConvertTo-Json $context[$name] }
+            if ($Request[$name] -in $null, 'null', '""') { $Request[$name] = ConvertTo-Json $context[$name] }
         }
     }
 
@@ -190,17 +198,18 @@ begin {
         $failure = Split-JsonObject $Reply['error']
         $envelope = Split-JsonObject $failure['data']
         if ($envelope -and $envelope.Contains('error_type')) { return $failure['data'] }
-        New-Malformed "the daemon refused the request: $($failure['message'])"
+        $hint = '`cstai logs` has the reason. If the daemon is an older release, stop it.'
+        New-Failure 'UNEXPECTED' "the daemon answered $Action with: $($failure['message'])" $hint
     }
 
     function Invoke-Daemon($Request) {
         $waitSeconds = $Request['wait_s'] -as [double]
-        $endless = $Request['wait_s'] -in $null, 'null' -and $Action -in 'run', 'resume'
-        $timeoutSeconds = if ($endless) { [double]::PositiveInfinity } else { $AnswerSeconds + [math]::Abs([double] $waitSeconds) }
+        $timeoutSeconds = $AnswerSeconds + [math]::Max(0.0, [double] $waitSeconds)
+        if ($Submitting -and $Request['wait_s'] -in $null, 'null') { $timeoutSeconds = [double]::MaxValue }
         $clock = [Diagnostics.Stopwatch]::StartNew()
         $endpoint = Find-Daemon
         $reached = $false
-        foreach ($attempt in 0..$MaxReconnects) {
+        for ($losses = 0; $losses -lt $MaxQuickLosses; $losses++) {
             if (-not $endpoint) {
                 $answer = Start-Daemon $reached
                 $endpoint = ConvertFrom-Json $answer
@@ -213,8 +222,10 @@ begin {
                 $Request['wait_s'] = ConvertTo-Json ([math]::Max(0.0, $waitSeconds - $clock.Elapsed.TotalSeconds))
             }
             $reached = $true
+            $sent = $clock.Elapsed
             $reply = Send-Request $pipe $Request $timeoutSeconds
             if ($reply) { return Get-Envelope $reply }
+            if (($clock.Elapsed - $sent).TotalSeconds -gt $QuickSeconds) { $losses = 0 }
         }
         New-Unavailable 'the daemon closed the connection'
     }
@@ -222,11 +233,14 @@ begin {
     function Invoke-Bridge {
         try {
             $text = (Read-RequestText).TrimStart([char] 0xFEFF)
+            $request = Split-JsonObject $(if ($text.Trim()) { $text } else { '{}' })
+            if ($null -eq $request) { throw 'it is not one JSON object' }
+            if ($key = Find-RepeatedKey $text) { throw "the key $key appears twice in one object" }
         } catch {
-            return New-Malformed "the request cannot be decoded: $($_.Exception.GetBaseException().Message)"
+            $message = "the request cannot be decoded: $($_.Exception.GetBaseException().Message)"
+            $hint = 'Send one JSON object, as UTF-8 on stdin or as base64 in the argument.'
+            return New-Failure 'MALFORMED_REQUEST' $message $hint 'VALIDATION'
         }
-        $request = Split-JsonObject $(if ($text.Trim()) { $text } else { '{}' })
-        if ($null -eq $request) { return New-Malformed 'the request is not one JSON object with distinct keys' }
         Add-Context $request
         try {
             Invoke-Daemon $request

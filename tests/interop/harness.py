@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.interop import toolbox
+from tests.interop.scripted_model import ScriptedModel
 
 PROBE = {"id": "probe", "name": Path(__file__).with_name("dsh_probe.js").as_uri()}
 
@@ -18,16 +19,19 @@ class Harness:
         self.home = home
         self.profile = profile
         path = [toolbox.pnpm().parent, toolbox.node().parent, os.environ["PATH"]]
-        env = {**os.environ, **self._settings(), "PATH": os.pathsep.join(map(str, path))}
-        toolbox.run(toolbox.dsh(), "plugin", "--profile", profile, "add", bundle, env=env, cwd=home)
+        add = [toolbox.dsh(), "plugin", "--profile", profile, "add", bundle]
+        with ScriptedModel() as model:
+            env = os.environ | self._settings(model) | {"PATH": os.pathsep.join(map(str, path))}
+            toolbox.run(*add, env=env, cwd=home)
 
-    def _settings(self, model=None):
-        addresses = ("DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL") if model else ()
+    def _settings(self, model):
         return {
             "DSH_HOME": str(self.home),
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_API_KEY": "not-a-real-key",
-        } | {name: model.url for name in addresses}
+            "DEEPSEEK_BASE_URL": model.url,
+            "DEEPSEEK_SEARCH_BASE_URL": model.url,
+        }
 
     def _command(self, folder, patches):
         overlay = folder / "overlay.yml"

@@ -16,6 +16,10 @@ class ScriptedModel(ThreadingHTTPServer):
         self._ended = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
     def next_call(self, request):
         """What the model calls next; None ends its turn."""
         # A request with no tools only asks for the session's title.

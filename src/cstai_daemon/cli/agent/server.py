@@ -21,8 +21,8 @@ from cstai_daemon.client.call import call, request
 from cstai_daemon.core.errors import CstAiError, InputError
 from cstai_daemon.core.spelling import did_you_mean
 
-MAX_WAIT_S = 35
-"""Hosts give up after 60 s, and starting the daemon may take 20 of them."""
+MAX_WAIT_S = 45
+"""Hosts give up after 60 s; the rest is for starting the daemon and planning."""
 
 Arguments = dict[str, Any]
 Handler = Callable[[Arguments], types.CallToolResult]
@@ -67,14 +67,14 @@ def _offered_tools(cwd: Path, catalog_path: Path | None) -> list[tuple[types.Too
     catalog = {"catalogPath": catalog_path and str(catalog_path), "generation": uuid.uuid4().hex}
     search = json.loads((files("cstai_daemon.catalog") / "data" / "tool.json").read_bytes())
     guide = definitions.guide
+
+    def offer(tool: Tool) -> tuple[types.Tool, Handler]:
+        schema = definitions.schema_of(tool)
+        described = _describe(tool.name, tool.description, schema, tool.read_only)
+        return described, partial(_perform, tool, caller)
+
     return [
-        *(
-            (
-                _describe(tool.name, tool.description, definitions.schema_of(tool), tool.read_only),
-                partial(_perform, tool, caller),
-            )
-            for tool in definitions.tools
-        ),
+        *map(offer, definitions.tools),
         (_describe(guide.tool, guide.description, {"type": "object", "properties": {}}), _guide),
         (_describe(**search), partial(_search, catalog)),
     ]
@@ -91,13 +91,17 @@ def _describe(
 
 def _perform(tool: Tool, caller: Arguments, arguments: Arguments) -> types.CallToolResult:
     params = arguments | caller
-    asked_s = params.get("wait_s")
-    # A value that is not a number goes on unchanged, for the daemon to refuse.
-    too_long = isinstance(asked_s, int | float) and asked_s > MAX_WAIT_S
-    if too_long or (asked_s is None and tool.waits_by_default):
-        params["wait_s"] = MAX_WAIT_S
+    if (wait_s := wait_of(tool, params.get("wait_s"))) is not None:
+        params["wait_s"] = wait_s
     action = params.pop("action", None)
     return _result(request(action if action in tool.actions else tool.actions[0], params))
+
+
+def wait_of(tool: Tool, asked_s: object) -> object:
+    """A value that is not a number goes on unchanged, for the daemon to refuse."""
+    if asked_s is None:
+        return MAX_WAIT_S if tool.waits_by_default else None
+    return min(asked_s, MAX_WAIT_S) if isinstance(asked_s, int | float) else asked_s
 
 
 def _guide(_arguments: Arguments) -> types.CallToolResult:

@@ -1,0 +1,117 @@
+"""`cstai mcp` as a real process, called by the official client."""
+
+import base64
+import json
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters
+
+from cstai_daemon.cli.agent import server
+from cstai_daemon.cli.agent.tools import load_definitions, load_guide
+from tests.adapters.tasks import CST_TOOLS, PNG_SIGNATURE, dipole_task, write_notch
+from tests.support.cst import dipole_ghz
+from tests.support.daemon import wait_until
+
+pytestmark = pytest.mark.anyio
+
+
+@asynccontextmanager
+async def mcp_host(daemon, *options, **client_options):
+    """The server starts in another folder than the work, as desktop hosts start it."""
+    command = StdioServerParameters(
+        command=str(Path(sys.executable).with_name("cstai")),
+        args=["mcp", "--cwd", str(daemon.cwd), *options],
+        env=daemon.env,
+        cwd=daemon.home.root,
+    )
+    async with Client(command, **client_options) as client:
+        yield client
+
+
+async def envelope(host, tool, **arguments):
+    result = await host.call_tool(tool, arguments)
+    assert json.loads(result.content[0].text) == result.structured_content
+    assert result.is_error == (not result.structured_content["ok"])
+    return result.structured_content
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_tools_and_the_guide_are_offered_without_a_daemon(start_daemon, mode):
+    daemon = start_daemon(start=False)
+    async with mcp_host(daemon, mode=mode) as host:
+        names = {tool.name for tool in (await host.list_tools()).tools}
+        guide = await host.call_tool("get_cst_ai_guide")
+        misspelt = await envelope(host, "plan_cst_task")
+    assert names == CST_TOOLS | {"get_cst_ai_guide", "universe_api_search"}
+    assert guide.content[0].text == load_guide()
+    assert "plan_cst_ai_task" in misspelt["message"]
+    assert daemon.pid is None
+
+
+async def test_a_host_starts_the_daemon_and_calls_every_tool(start_daemon, cst, tmp_path):
+    daemon = start_daemon(cst.env, start=False)
+    write_notch(tmp_path / "天线 1.s1p")
+    async with mcp_host(daemon) as host:
+        plan = await envelope(host, "plan_cst_ai_task", task=dipole_task())
+        assert plan["plan_status"] == "READY"
+        run_id = (await envelope(host, "run_cst_ai_task", task=dipole_task()))["run_id"]
+        status = await envelope(host, "get_cst_ai_run_status", run_id=run_id, wait_s=1e6)
+        assert status["results"][0]["s11_min_ghz"] == pytest.approx(dipole_ghz(50), rel=0.01)
+        assert Path(status["results"][0]["touchstone"]).parent == tmp_path / "out"
+        events = await envelope(host, "inspect_cst_ai_run", run_id=run_id, section="events")
+        assert events["events"]["count"] > 0
+        resumed = await envelope(host, "resume_cst_ai_run", run_id=run_id)
+        assert resumed["resume_result"] == "ALREADY_COMPLETE"
+        listed = await envelope(host, "list_cst_ai_runs")
+        assert [run["run_id"] for run in listed["runs"]] == [run_id]
+        missing = await envelope(host, "cancel_cst_ai_run", run_id="run_none")
+        assert missing["error_type"] == "RUN_NOT_FOUND"
+
+        shown = await host.call_tool("show_cst_ai_file", {"path": "天线 1.s1p"})
+        assert shown.structured_content["results"][0]["s11_min_db"] == pytest.approx(-20)
+        assert base64.b64decode(shown.content[1].data).startswith(PNG_SIGNATURE)
+        found = await host.call_tool("universe_api_search", {"query": "weather", "limit": 2})
+        assert found.structured_content["results"][1]["docsUrl"].startswith("http")
+        assert "text" not in found.structured_content
+        assert "snapshot" in found.content[0].text
+
+
+async def test_a_host_that_gives_up_and_leaves_cancels_nothing(start_daemon, start_cst):
+    cst = start_cst(solve_seconds=600)
+    daemon = start_daemon(cst.env)
+    async with mcp_host(daemon) as host, anyio.create_task_group() as calls:
+        calls.start_soon(host.call_tool, "run_cst_ai_task", {"task": dipole_task()})
+        await anyio.to_thread.run_sync(wait_until, lambda: cst.call_count("start_solver"))
+        # The waiting call holds up no other.
+        run_id = (await envelope(host, "list_cst_ai_runs"))["runs"][0]["run_id"]
+        calls.cancel_scope.cancel()
+    cst.finish_solves()
+    assert daemon.call("status", run_id=run_id, wait_s=120)["execution_status"] == "COMPLETED"
+
+
+async def test_a_broken_catalog_fails_the_search_alone(daemon, tmp_path):
+    (tmp_path / "private.json").write_text("{}")
+    async with mcp_host(daemon, "--catalog-path", str(tmp_path / "private.json")) as host:
+        failure = await envelope(host, "universe_api_search", query="weather", catalogPath=None)
+        assert (await envelope(host, "list_cst_ai_runs"))["ok"]
+    assert failure["error_type"] == "CATALOG_INVALID"
+    assert "private.json" not in json.dumps(failure)
+
+
+@pytest.mark.parametrize(
+    ("name", "asked_s", "sent_s"),
+    [
+        ("run_cst_ai_task", None, 45),
+        ("resume_cst_ai_run", 0, 0),
+        ("get_cst_ai_run_status", None, None),
+        ("get_cst_ai_run_status", 1800, 45),
+        ("get_cst_ai_run_status", "long", "long"),
+    ],
+)
+def test_waits_end_before_a_host_gives_up(name, asked_s, sent_s):
+    tool = next(tool for tool in load_definitions().tools if tool.name == name)
+    assert server.wait_of(tool, asked_s) == sent_s
