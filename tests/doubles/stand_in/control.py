@@ -22,6 +22,8 @@ class Mishap:
     """Blocks this call and all others until a person answers it..."""
     spares: tuple = ()
     """...but for the calls named here."""
+    options: dict = None
+    """They hold from this call on."""
     skip: bool = False
     """The call does nothing, and gives `returns`."""
     returns: object = None
@@ -40,6 +42,8 @@ class Mishap:
         if self.kill_pid:
             with suppress(OSError):
                 os.kill(self.kill_pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        if self.options:
+            world.options = replace(world.options, **self.options)
         if self.dialog:
             world.open_dialog(self.dialog, self.spares)
             world.wait_for_person(name)

@@ -11,8 +11,10 @@ _TOKEN = re.compile(
     r'"(?:[^"]|"")*"|(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|[^\W\d][\w.]*|<[>=]|>=|\S', re.IGNORECASE
 )
 _CONSTANTS = {
-    "pi": math.pi, "clight": 299792458.0, "eps0": 8.8541878128e-12, "mu0": 1.25663706212e-6,
-    "mue0": 1.25663706212e-6, "true": True, "false": False,
+    "pi": math.pi, "clight": 299792458.0, "eps0": 8.8541878128e-12, "mu0": 4e-7 * math.pi,
+    "mue0": 4e-7 * math.pi, "chargeelementary": 1.602176634e-19, "masselectron": 9.1093837015e-31,
+    "massproton": 1.67262192369e-27, "constantboltzmann": 1.380649e-23,
+    "true": True, "false": False,
 }  # fmt: skip
 
 
@@ -34,6 +36,7 @@ _NUMERIC = {
     "sqr": math.sqrt, "sqrt": math.sqrt, "exp": math.exp, "log": math.log, "log10": math.log10,
     "sinh": math.sinh, "cosh": math.cosh, "tanh": math.tanh, "abs": abs, "min": min, "max": max,
     "int": math.floor, "fix": math.trunc, "cint": round, "clng": round, "cdbl": float, "val": float,
+    "asinh": math.asinh, "acosh": math.acosh, "csng": float,
     "sgn": lambda x: (x > 0) - (x < 0), "round": lambda x, digits=0: round(x, int(digits)),
 }  # fmt: skip
 _FUNCTIONS = {

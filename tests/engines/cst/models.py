@@ -8,6 +8,7 @@ import pytest
 
 from cstai_daemon.core.errors import CstAiError
 from cstai_daemon.core.files import hash_file
+from tests.engines.driver import until
 from tests.support.cst import DIPOLE
 
 GRID_GHZ = 0.011
@@ -52,6 +53,12 @@ def refused(code, *words):
 def assert_given_back(cst, *foreign):
     state = cst.state()
     assert (state["open_projects"], state["quiet"]) == ([str(path) for path in foreign], False)
+
+
+async def held_by_dialog(driver, cst, words):
+    """The obstacle, once the dialog is really open: a merely slow call can show one too."""
+    await until(lambda: cst.state()["dialog"])
+    return await driver.obstacle(words)
 
 
 def worker_pid(home):

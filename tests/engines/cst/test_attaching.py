@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from cstai_daemon.engines.cst.installation import Installation, find_installation
 from cstai_daemon.tasks.settings import Settings
-from tests.engines.cst.models import refused
+from tests.engines.cst.models import held_by_dialog, refused
+from tests.engines.driver import until
 
 pytestmark = pytest.mark.anyio
 
@@ -96,7 +97,7 @@ async def test_connect_answers_while_a_call_is_blocked(impatient, cst):
     cst.on_call(call="Rebuild", dialog="History Error")
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(impatient.built)
-        await impatient.obstacle("Rebuild")
+        await held_by_dialog(impatient, cst, "Rebuild")
         assert (await impatient.engine.connect(impatient.attachment)).pid == cst.pid
         cst.answer_dialog()
 
@@ -105,10 +106,12 @@ async def test_a_cst_that_is_blocked_from_the_first_is_there_with_a_warning(
     driver, cst, monkeypatch
 ):
     monkeypatch.setattr("cstai_daemon.engines.cst.host._CONNECT_PATIENCE_S", 0.2)
+    record(driver, {"pid": cst.pid})
     cst.on_call(call="connect", dialog="Licence")
     info = await driver.engine.connect(driver.attachment)
     assert "dialog" in info.warnings[0]
 
+    await until(lambda: cst.state()["dialog"])
     cst.answer_dialog()
     await driver.solve()
     assert cst.call_count("connect") == 1
@@ -123,6 +126,15 @@ async def test_an_interpreter_that_cannot_serve_is_named(driver, monkeypatch, tm
     monkeypatch.setenv("CST_AI_PYTHON", str(tmp_path / "absent"))
     with refused("CST_UNAVAILABLE", "absent", "cannot be run"):
         await driver.engine.connect(driver.attachment)
+
+
+async def test_what_the_interpreter_prints_cannot_corrupt_the_channel(
+    driver, monkeypatch, tmp_path
+):
+    (tmp_path / "sitecustomize.py").write_text("print('{Welcome}\\nto CST', end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    await driver.solve()
+    assert "interactive mode" in Path(driver.home.root, "logs/cst_worker.log").read_text()
 
 
 def test_the_running_release_is_preferred_then_the_newest_and_a_choice_beats_both(

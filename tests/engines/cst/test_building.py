@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from cstai_daemon.engines.cst.worker.messages import newer
 from cstai_daemon.model.loading import load_model
+from cstai_daemon.model.snapshot import snapshot
 from cstai_daemon.model.source import Block, ModelSource
 from cstai_daemon.model.summary import ModelSummary
 from cstai_daemon.tasks.solve import Expectations
@@ -14,6 +15,7 @@ from tests.engines.cst.models import (
     assert_given_back,
     dipole_with,
     hashes,
+    held_by_dialog,
     refused,
     unit_cell,
 )
@@ -66,6 +68,18 @@ async def test_a_solved_and_locked_project_is_solved_again_on_a_copy(driver, sol
     assert deepest_ghz(folder, output) == pytest.approx(dipole_ghz(75), abs=GRID_GHZ / 2)
     assert [farfield.frequency_ghz for farfield in output.farfields] == [2.0]
     assert hashes(solved_project) == before
+
+
+async def test_a_project_whose_import_has_changed_since_submission_is_refused(driver, tmp_path):
+    (part := tmp_path / "part.sat").write_text("as submitted")
+    block = f'With SAT\n.Reset\n.FileName "{part}"\n.Read\nEnd With'
+    folder, output = await driver.solve(dipole_with(part=block))
+    attempt = driver.attempt(str(folder / output.project))
+    attempt = replace(attempt, source=snapshot(attempt.source, attempt.summary, tmp_path / "kept"))
+    await driver.engine.build(attempt)
+    part.write_text("edited")
+    with refused("BUILD_FAILED", "part.sat", "has changed"):
+        await driver.engine.build(attempt)
 
 
 async def test_a_misspelt_parameter_of_an_unreadable_project_is_not_created(driver, solved_project):
@@ -184,11 +198,11 @@ async def test_a_build_cancelled_behind_a_dialog_is_cleared_away_later(impatient
     attempt = impatient.attempt()
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(impatient.engine.build, attempt)
-        assert (await impatient.obstacle("add_to_history")).needs_attention
+        assert (await held_by_dialog(impatient, cst, "add_to_history")).needs_attention
         tasks.cancel_scope.cancel()
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(impatient.engine.release, attempt)
-        await impatient.obstacle("History Error")
+        await held_by_dialog(impatient, cst, "History Error")
         cst.answer_dialog()
     assert impatient.obstacles[-1] is None
     assert cst.call_count("add_to_history") == len(DIPOLE["command_blocks"])

@@ -107,6 +107,12 @@ async def test_a_five_degree_far_field_costs_under_fifty_calls(driver, cst):
     assert farfield.observables["farfield_activation"]["sentinel_transition"]["proves_activation"]
 
 
+async def test_a_figure_that_is_no_number_is_null(driver, cst):
+    cst.on_call(call="GetTRP", times=2, skip=True, returns=float("nan"))
+    _, output = await driver.solve(farfield_ghz=(2.4,))
+    assert output.farfields[0].observables["radiator_efficiencies"]["GetTRP"] is None
+
+
 async def test_each_monitor_is_exported_once_at_the_step_that_was_asked_for(driver, cst):
     settings = SolveSettings(farfield_step_deg=10)
     folder, output = await driver.solve(farfield_ghz=(2.0, 3.0), settings=settings)

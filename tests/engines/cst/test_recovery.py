@@ -11,7 +11,7 @@ from cstai_daemon.core.process import identify
 from cstai_daemon.engines.cst.host import CstEngine
 from cstai_daemon.engines.cst.record import load_record
 from cstai_daemon.tasks.settings import Settings
-from tests.engines.cst.models import GRID_GHZ, assert_given_back, worker_pid
+from tests.engines.cst.models import GRID_GHZ, assert_given_back, held_by_dialog, worker_pid
 from tests.engines.driver import deepest_ghz, until
 from tests.support.cst import dipole_ghz
 
@@ -52,16 +52,22 @@ async def test_a_persons_new_project_is_not_taken_for_the_one_that_never_came(
     assert_given_back(cst, theirs)
 
 
-async def test_a_leaving_worker_gives_back_all_but_a_solve(driver, cst):
+async def test_a_leaving_worker_gives_back_all_but_a_solve(driver, cst, monkeypatch):
+    monkeypatch.setattr("cstai_daemon.engines.cst.link._LEAVING_PATIENCE_S", 60)
     await driver.built()
     await driver.restart()
-    await until(lambda: not cst.state()["quiet"])
     assert_given_back(cst)
 
     cst.configure(solve_seconds=3600)
-    await driver.started()
+    attempt = await driver.started()
     await driver.restart()
-    assert len(cst.state()["solving"]) == 1
+    assert (len(cst.state()["solving"]), cst.state()["quiet"]) == (1, False)
+
+    assert await driver.engine.recover(attempt) == "adopted"
+    await driver.engine.poll(attempt)
+    assert cst.state()["quiet"]
+    await driver.engine.abort(attempt)
+    assert_given_back(cst)
 
 
 async def test_a_start_that_was_recorded_but_never_sent_is_never_started(driver, cst, monkeypatch):
@@ -109,7 +115,7 @@ async def test_a_worker_stuck_in_a_call_is_ended_by_its_successor(impatient, cst
     with anyio.CancelScope() as scope:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(impatient.built)
-            await impatient.obstacle("Rebuild")
+            await held_by_dialog(impatient, cst, "Rebuild")
             scope.cancel()
     predecessor, stuck = impatient.engine, worker_pid(impatient.home)
 

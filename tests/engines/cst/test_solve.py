@@ -4,7 +4,7 @@ import anyio
 import pytest
 
 from cstai_daemon.engines.cst.record import load_record
-from tests.engines.cst.models import GRID_GHZ, assert_given_back, refused, unit_cell
+from tests.engines.cst.models import GRID_GHZ, assert_given_back, held_by_dialog, refused, unit_cell
 from tests.engines.driver import deepest_ghz
 from tests.support.cst import dipole_ghz
 
@@ -74,6 +74,19 @@ async def test_a_failure_carries_its_own_errors_and_its_log(driver, cst):
     assert "An old error" not in log
 
 
+async def test_a_state_that_is_briefly_unreadable_is_asked_for_again(driver, cst):
+    attempt = await driver.started()
+    cst.on_call(call="get_solver_run_info", times=3, raises="The call was rejected")
+    assert (await driver.end_of(attempt)).state == "succeeded"
+
+
+async def test_curves_without_a_state_that_we_know_are_a_clear_failure(impatient, cst):
+    attempt = await impatient.started()
+    cst.on_call(call="get_solver_run_info", times=10**6, skip=True, returns={"status": "done"})
+    progress = await impatient.end_of(attempt)
+    assert (progress.state, "{'status': 'done'}" in progress.message) == ("failed", True)
+
+
 async def test_an_old_error_and_the_word_error_do_not_spoil_a_success(driver, cst):
     cst.on_call(call="GetFmin", posts_error="An old error")
     folder, output = await driver.solve()
@@ -120,7 +133,7 @@ async def test_a_dialog_needs_attention_until_it_is_answered(impatient, cst, cal
     cst.on_call(call=call, dialog="Licence")
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(impatient.solve)
-        assert (await impatient.obstacle(call)).needs_attention
+        assert (await held_by_dialog(impatient, cst, call)).needs_attention
         cst.answer_dialog()
     assert impatient.obstacles[-1] is None
     assert (cst.call_count("start_solver"), cst.call_count("close")) == (1, 1)
@@ -140,10 +153,12 @@ async def test_an_abort_behind_its_dialog_holds_though_the_solver_reads_idle(imp
     cst.configure(solve_seconds=FOR_EVER_S)
     attempt = await impatient.started()
     getters = ["is_solver_running", "get_solver_run_info", "get_tree_items", "get_messages"]
-    cst.on_call(call="abort_solver", dialog="Abort", spares=["abort_solver", *getters])
+    cst.on_call(
+        call="abort_solver", dialog="Abort", spares=["abort_solver", "list_open_projects", *getters]
+    )
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(impatient.engine.abort, attempt)
-        await impatient.obstacle("dialog")
+        await held_by_dialog(impatient, cst, "close")
         assert cst.state()["solving"] == []
         cst.answer_dialog()
     assert cst.call_count("abort_solver") == 1

@@ -36,6 +36,12 @@ class Attacher:
         _record(attachment, found.pid)
         return found
 
+    async def listed_instances(self) -> list[ProcessId]:
+        """By CST's own list, which is empty where a sandbox hides other processes."""
+        with suppress(Refused):
+            return list(filter(None, map(identify, await self._link.ask("discover", quietly=True))))
+        return []
+
     async def _only_instance(self, quietly: bool) -> ProcessId:
         live = await self._instances(quietly)
         if not live and await self._link.follow_installation():
@@ -49,10 +55,8 @@ class Attacher:
         return live[0]
 
     async def _instances(self, quietly: bool) -> list[ProcessId]:
-        with suppress(Refused):
-            listed = await self._link.ask("discover", quietly=quietly)
-            if live := list(filter(None, map(identify, listed))):
-                return live
+        if listed := await self.listed_instances():
+            return listed
         announced = filter(None, map(identify, announced_pids()))
         return [process for process in announced if await self._answers(process, None, quietly)]
 

@@ -24,7 +24,7 @@ class Curves(Struct, frozen=True, kw_only=True):
     tree: list[str]
     channels: list[str]
     sample_count: int
-    parameters: dict[str, float]
+    parameters: dict[str, float | None]
     """The values that CST has filed the curves under."""
     adaptation: list[str]
     convergence: list[str]
@@ -73,7 +73,7 @@ def assemble(record: Record, curves: Curves, exports: list[Export]) -> SolveOutp
     )
 
 
-def _foreign_values(built: dict[str, float | None], filed: dict[str, float]) -> tuple[str, ...]:
+def _foreign_values(built: dict[str, Any], filed: dict[str, Any]) -> tuple[str, ...]:
     by_folded = {name.lower(): value for name, value in filed.items()}
     return tuple(
         f"CST filed these curves under {name} = {theirs:g}, but the point has {ours:g}."

@@ -24,7 +24,7 @@ from cstai_daemon.engines.cst.attaching import Attacher, recorded_process
 from cstai_daemon.engines.cst.collecting import S_PARAMETER_FILE, Curves, Export, assemble
 from cstai_daemon.engines.cst.link import Refused, WorkerLink
 from cstai_daemon.engines.cst.obstacles import Signpost
-from cstai_daemon.engines.cst.recipe import check_build, make_recipe
+from cstai_daemon.engines.cst.recipe import check_build, check_imports, make_recipe
 from cstai_daemon.engines.cst.record import PROJECT, Baseline, Record, load_record
 from cstai_daemon.engines.cst.solve import DOUBT_PATIENCE_S, Solve, SolveLost
 from cstai_daemon.engines.cst.solver_log import read_model_log
@@ -61,8 +61,10 @@ class CstEngine:
         with anyio.move_on_after(_CONNECT_PATIENCE_S):
             cst = await self._attacher.attach(attachment, quietly=True)
             return EngineInfo(version=(await self._link.versions()).cst_version, pid=cst.pid)
+        if (blocked := self._link.awaited_cst) is None:
+            raise EngineError("CST_UNAVAILABLE", "CST's libraries do not say whether it is running")
         warning = "CST is running but does not answer yet. Look there for an open dialog."
-        return EngineInfo(version=version, pid=recorded and recorded.pid, warnings=(warning,))
+        return EngineInfo(version=version, pid=blocked.pid, warnings=(warning,))
 
     async def build(self, attempt: Attempt) -> Built:
         recipe = make_recipe(attempt)
@@ -70,11 +72,12 @@ class CstEngine:
         async def make() -> tuple[Record, Any]:
             record = await self._begin(attempt.attachment, attempt.folder)
             if attempt.source.project_path:
-                await _copy(Path(attempt.source.project_path), record, with_results=False)
+                await self._copy(Path(attempt.source.project_path), record, with_results=False)
             made = await self._link.ask("build", record.cst, path=record.project, recipe=recipe)
             return record, made
 
         record, made = await self._patiently(make, "BUILD_FAILED")
+        await anyio.to_thread.run_sync(check_imports, attempt)
         readback = record.readback = made["readback"]
         readback["frequency_unit"] = readback["frequency_unit"] or attempt.summary.frequency_unit
         record.advance("building")
@@ -135,7 +138,8 @@ class CstEngine:
 
         async def export() -> tuple[Record, list[Export]]:
             record = await self._begin(attachment, str(folder))
-            await _copy(project, record, with_results=True)
+            await self._copy(project, record, with_results=True)
+            await self._link.ask("convert", record.cst, path=record.project)
             return record, await self._export(record, settings)
 
         folder.mkdir(parents=True, exist_ok=True)
@@ -153,6 +157,8 @@ class CstEngine:
         record = load_record(attempt.folder)
         if record is None or record.phase == "building":
             return "never_started"
+        if record.outcome and record.outcome.state == "lost":
+            return "unknown"
         has_failed = record.outcome and record.outcome.state != "succeeded"
         if record.phase in ("saved", "collected") or has_failed:
             return "adopted"
@@ -188,14 +194,19 @@ class CstEngine:
     async def _begin(self, attachment: Attachment, folder: str) -> Record:
         """Attach, and clear away whatever an earlier try has left in CST or in `folder`."""
         self._solves.pop(folder, None)
-        await self._link.ask("give_back", even_kept=True)
         cst = await self._attacher.attach(attachment)
+        await self._link.ask("clear_away", cst)
         record = Record(
             folder=folder, cst=cst, cst_version=(await self._link.versions()).cst_version
         )
         record.remove_project()
         record.advance("building")
         return record
+
+    async def _copy(self, project: Path, record: Record, *, with_results: bool) -> None:
+        await self._link.ask("require_idle", record.cst)  # Or each retry would copy it again.
+        copy = partial(copy_project, project, Path(record.project), with_results=with_results)
+        await anyio.to_thread.run_sync(copy)
 
     async def _send_start(self, record: Record) -> Refused | None:
         """A refusal leaves it open whether the solve has begun: a call may fail, yet act."""
@@ -211,8 +222,7 @@ class CstEngine:
         except EngineError as error:
             return Refused("disconnected", error.message)
         record.started_s = time.monotonic()  # A licence prompt does not count against the limit.
-        with suppress(OSError):
-            record.advance("started")
+        record.note("started")
         return None
 
     async def _has_begun(self, solve: Solve, patience_s: float) -> bool:
@@ -227,7 +237,7 @@ class CstEngine:
                 solve.end("lost", str(loss))
                 return True
         await self._close(record)
-        record.advance("building")
+        record.note("building")
         return False
 
     async def _read_curves(self, record: Record, kinds: dict[str, Any]) -> Curves:
@@ -271,7 +281,7 @@ class CstEngine:
     async def _close(self, record: Record) -> None:
         """What cannot be closed now stays in the worker's ledger, and the next build closes it."""
         if is_alive(record.cst):
-            close = partial(self._link.ask, "close", path=record.project)
+            close = partial(self._link.ask, "close", record.cst, path=record.project)
             try:
                 await self._patiently(close, None)
             except (CstAiError, OSError) as error:
@@ -311,8 +321,3 @@ def _as_error(refusal: Refused, failure_code: str | None) -> Exception:
         return OSError(f"CST: {refusal}")
     hint = "Remove the cause that CST names, then `resume`. `cstai doctor --solve` tests your CST."
     return EngineError(failure_code, f"CST: {refusal}", hint=hint)
-
-
-async def _copy(project: Path, record: Record, *, with_results: bool) -> None:
-    copy = partial(copy_project, project, Path(record.project), with_results=with_results)
-    await anyio.to_thread.run_sync(copy)

@@ -108,9 +108,13 @@ class WorkerLink:
     def is_busy(self) -> bool:
         return self._child is not None and self._child.pending is not None
 
+    @property
+    def awaited_cst(self) -> ProcessId | None:
+        """The instance whose answer is outstanding."""
+        return self._child.pending.cst if self._child and self._child.pending else None
+
     async def versions(self) -> Versions:
-        if self._versions is None:
-            await self._running_child()
+        await self._running_child()
         assert self._versions is not None
         return self._versions
 
@@ -224,7 +228,7 @@ async def _spawn(installation: Installation, home: Home, output: Path) -> _Child
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS
-    output.parent.mkdir(parents=True, exist_ok=True)
+    home.create()
     is_long = output.exists() and output.stat().st_size > _MAX_OUTPUT_BYTES
     with open(output, "wb" if is_long else "ab") as sink, anyio.CancelScope(shield=True):
         try:
@@ -246,10 +250,13 @@ async def _greeting(child: _Child, output: Path) -> Versions:
     python = child.installation.python
     try:
         with anyio.fail_after(_START_PATIENCE_S):
-            while (line := await child.next_line()).calling:
-                pass
-    except (*_PIPE_ERRORS, msgspec.DecodeError):
-        message = f"the CST worker did not start under {python}; its output is in {output}"
+            line = _Line()
+            while not (line.value or line.refusal):
+                with suppress(msgspec.DecodeError):  # A banner, printed before the worker began.
+                    line = await child.next_line()
+    except _PIPE_ERRORS:
+        last_words = "".join(output.read_text(errors="replace").strip().splitlines()[-1:])
+        message = f"the CST worker did not start under {python}: {last_words or 'it said nothing'}"
         raise EngineError("CST_UNAVAILABLE", message) from None
     if line.refusal:
         raise EngineError("CST_UNAVAILABLE", f"{python}: {line.refusal['message']}")

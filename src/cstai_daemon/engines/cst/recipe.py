@@ -8,11 +8,15 @@ from typing import Any
 
 from msgspec import Struct
 
+from cstai_daemon.core.errors import EngineError
 from cstai_daemon.engines.cst.worker.curves import GHZ_PER_UNIT
 from cstai_daemon.engines.protocol import Attempt
 from cstai_daemon.engines.readback import Mismatch, refuse
+from cstai_daemon.model.snapshot import changed_imports
 
 _FACES = ("Zmin", "Zmax")
+# What is left of `10 * CosD(90)` in floating point.
+_ROUNDED_ZERO = 1e-12
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -55,6 +59,17 @@ def _definitions_first(expressions: dict[str, str]) -> dict[str, str]:
         return expressions
 
 
+def check_imports(attempt: Attempt) -> None:
+    """After the build, in which CST has read a project's outside files from their own place."""
+    if changed := changed_imports(attempt.source):
+        raise EngineError(
+            "BUILD_FAILED",
+            f"the project imports {changed[0]}, which has changed since the run was submitted",
+            hint="Restore the file and `resume`, or submit the task as a new run.",
+            detail={"changed": changed},
+        )
+
+
 def check_build(attempt: Attempt, recipe: Recipe, readback: dict[str, Any]) -> tuple[str, ...]:
     """Raise if a value that the task set did not arrive. Other surprises are warnings."""
     asked_for = {*attempt.overrides, *(["band_ghz"] if attempt.edits.band_ghz else [])}
@@ -77,7 +92,8 @@ def _parameters(attempt: Attempt, recipe: Recipe, readback: dict[str, Any]) -> I
         if wanted is None and stored is not None:
             wanted = _literal(stored)
         if wanted is not None:
-            if actual is None or not math.isclose(actual, wanted, rel_tol=1e-9):
+            slack = 0.0 if wanted else _ROUNDED_ZERO
+            if actual is None or not math.isclose(actual, wanted, rel_tol=1e-9, abs_tol=slack):
                 yield Mismatch(name, wanted, actual, f"CST has {name} = {actual}, not {wanted}")
         elif stored and _squeezed(stored) != _squeezed(text := readback["expressions"][theirs]):
             yield Mismatch(name, stored, text, f"CST has {name} = {text}, not {stored}")

@@ -1,6 +1,7 @@
 """What the engine must remember of an attempt when the daemon dies: a file in its folder."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -61,6 +62,11 @@ class Record(Struct, kw_only=True):
         else:  # Unsynced: a power cut would end the solve that it describes as well.
             path.with_suffix(".tmp").write_bytes(content)
             replace(path.with_suffix(".tmp"), path)
+
+    def note(self, phase: Phase) -> None:
+        """`advance`, for a step that has been taken already: a full disk must not disown it."""
+        with suppress(OSError):
+            self.advance(phase)
 
     def remove_project(self) -> None:
         Path(self.project).unlink(missing_ok=True)

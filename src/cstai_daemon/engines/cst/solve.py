@@ -42,7 +42,11 @@ class Look(Struct, frozen=True, kw_only=True):
 
     @property
     def state(self) -> str:
-        return str(self.run_info.get("state", "")).upper()
+        return str(self.run_info.get("state") or "").upper()
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.running or self.state in ("RUNNING", "PAUSED")
 
 
 class Solve:
@@ -72,7 +76,7 @@ class Solve:
             if time.monotonic() >= deadline_s:
                 return False
             await self._pause()
-        self.record.advance("running")
+        self.record.note("running")
         return True
 
     async def poll(self) -> Progress:
@@ -92,11 +96,11 @@ class Solve:
     async def stop(self, reason: Literal["timed_out", "lost"]) -> None:
         """Return once the solver has surely stopped, however long that takes."""
         self.record.stopping_for = self.record.stopping_for or reason
-        self.record.advance(self.record.phase)
+        self.record.note(self.record.phase)
         with suppress(SolveLost):
             await self._abort()
             # The solver may read idle behind an open 'Abort' dialog. Closing waits for that too.
-            await self._insist("close", for_cst=False)
+            await self._insist("close")
         if self.record.stopping_for == "timed_out":
             self.end("timed_out", f"the solve was stopped after {self._attempt.timeout_s:g} s")
         else:
@@ -115,29 +119,25 @@ class Solve:
                 log = SOLVER_LOG
         outcome = Progress(state=state, message=message, native_state=native_state, log=log)
         self.record.outcome = outcome
-        with suppress(OSError):
-            self.record.advance("ended")
+        self.record.note("ended")
         return outcome
 
     def _is_evidence(self, look: Look) -> bool:
         has_new_state = bool(look.run_info) and look.run_info != self.record.baseline.run_info
         return look.running or has_new_state or bool(look.channels or look.farfields)
 
-    def _is_running(self, look: Look) -> bool:
-        return look.running or look.state == "RUNNING"
-
     def _is_over(self, look: Look) -> bool:
         """Judge one look, and record the outcome if there is one."""
         now_s = time.monotonic()
-        if self._is_running(look):
+        if look.is_under_way:
             self._idle_since_s = None
             if now_s - self.record.started_s > self._attempt.timeout_s:
                 self.record.stopping_for = "timed_out"
             return self.record.stopping_for is not None
         self._idle_since_s = self._idle_since_s or now_s
         patience_s = min(_POST_PROCESSING_PATIENCE_S, self._settings.cst_call_deadline_s)
-        may_yet_change = look.state == "SUCCESS" and not (self._has_results(look) or self.errors)
-        if may_yet_change and now_s - self._idle_since_s < patience_s:
+        is_unsettled = not look.state or (look.state == "SUCCESS" and not self._has_results(look))
+        if is_unsettled and not self.errors and now_s - self._idle_since_s < patience_s:
             return False
         self._give_verdict(look)
         return True
@@ -152,32 +152,23 @@ class Solve:
 
     def _give_verdict(self, look: Look) -> None:
         self.record.channels, self.record.farfields = look.channels, look.farfields
-        has_results = bool(look.channels or look.farfields)
         is_own_state = look.run_info != self.record.baseline.run_info
-        if (
-            look.state == "SUCCESS"
-            and (has_results or is_own_state)
-            and not self._is_doubtful(look)
-        ):
-            self.end("succeeded", native_state=look.state)
-        elif self.errors:
-            self.end("failed", " ".join(self.errors[-3:]), look.state or None)
+        if self.errors:  # They outweigh a SUCCESS that may be an earlier solve's, or left no curve.
+            is_proven = is_own_state and bool(look.channels)
         else:
-            found = (
-                f"the state {look.state}" if is_own_state and look.state else "no state of its own"
-            )
-            self.end("failed", f"the solver stopped with {found}, and no error", look.state or None)
-
-    def _is_doubtful(self, look: Look) -> bool:
-        """An error outweighs a SUCCESS that may be an earlier solve's, or that left no curve."""
-        is_own_state = look.run_info != self.record.baseline.run_info
-        return bool(self.errors) and not (is_own_state and look.channels)
+            is_proven = is_own_state or bool(look.channels or look.farfields)
+        if look.state == "SUCCESS" and is_proven:
+            self.end("succeeded", native_state=look.state)
+        else:
+            report = look.run_info if is_own_state else "nothing new"
+            unexplained = f"the solver stopped without an error; of its run CST reports {report}"
+            self.end("failed", " ".join(self.errors[-3:]) or unexplained, look.state or None)
 
     async def _abort(self) -> None:
         is_sent, since_s = False, time.monotonic()
         patience_s = min(_ABORT_PATIENCE_S, self._settings.cst_call_deadline_s)
         with self._signpost.place() as place:
-            while self._is_running(await self._look()):
+            while (await self._look()).is_under_way:
                 if not is_sent:
                     is_sent = True
                     with suppress(Refused):  # Whatever came of it, the next look tells.
@@ -191,16 +182,16 @@ class Solve:
         self.record.messages = list(dict.fromkeys([*self.record.messages, *look.messages]))
         return look
 
-    async def _insist(self, operation: str, *, for_cst: bool = True, **arguments: Any) -> Any:
+    async def _insist(self, operation: str, **arguments: Any) -> Any:
         """Ask until there is an answer: while CST lives, its solver may be running."""
         cst, failures = self.record.cst, 0
         with self._signpost.place() as place:
             while is_alive(cst):
                 try:
                     return await self._link.ask(
-                        operation, cst if for_cst else None, path=self.record.project, **arguments
+                        operation, cst, path=self.record.project, **arguments
                     )
-                except (Refused, EngineError) as refusal:
+                except (Refused, EngineError, OSError) as refusal:
                     if isinstance(refusal, Refused) and refusal.kind == "closed":
                         raise SolveLost(str(refusal)) from None
                     failures += 1

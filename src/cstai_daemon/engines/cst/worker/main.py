@@ -36,10 +36,12 @@ class Channel:
         self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        self._output.write(b"\n")  # Ends whatever the interpreter printed as it started.
         self.requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def send(self, message: Json) -> None:
-        line = json.dumps(message, default=str).encode("ascii") + b"\n"
+        finite = json.loads(json.dumps(message, default=str), parse_constant=lambda _: None)
+        line = json.dumps(finite, ensure_ascii=False).encode("utf-8", "replace") + b"\n"
         with suppress(OSError):  # The daemon has gone. Finish this request all the same.
             self._output.write(line)
             self._output.flush()
@@ -71,7 +73,7 @@ class Worker:
         while line := self._channel.requests.get():
             request = json.loads(line)
             self._answer(partial(self._operations[request["operation"]], **request["arguments"]))
-        self._answer(self._operations["give_back"])
+        self._answer(self._operations["leave"])
 
     def _answer(self, operation: Callable[[], Any]) -> bool:
         try:
@@ -99,16 +101,19 @@ class Worker:
         ledger = Ledger(os.path.join(self._home, "cst_session.json"))
         session = self._session = Session(interface, ledger, self._channel.announce)
         self._operations = {
-            "discover": partial(_discover, session),
+            "discover": session.listed_pids,
             "attach": partial(_attach, session),
-            "give_back": partial(_give_back, session),
+            "clear_away": session.clear_away,
+            "require_idle": session.require_idle,
             "build": partial(building.build, session),
             "prepare": partial(solving.prepare, session),
             "start": partial(solving.start, session),
             "look": partial(solving.look, session),
             "abort": partial(solving.abort, session),
             "save": partial(solving.save_results, session),
+            "leave": session.leave,
             "close": partial(solving.close, session),
+            "convert": partial(solving.convert, session),
             "read_curves": partial(curves.read, self._channel.announce),
             "export_farfields": partial(farfields.export, session),
         }
@@ -118,10 +123,6 @@ class Worker:
             # The libraries' place stands in for a version, so that releases never share results.
             "cst_version": " ".join(str(version or f"at {interface.__file__}").split()),
         }
-
-
-def _discover(session: Session) -> list[int]:
-    return [int(pid) for pid in optional(session.interface.running_design_environments) or []]
 
 
 def _attach(session: Session, pid: int) -> Json:
@@ -135,15 +136,6 @@ def _attach(session: Session, pid: int) -> Json:
     except CallFailed as failure:
         raise Refusal("disconnected", str(failure)) from None
     return {"active_project": active, "is_ours": active is not None and session.is_ours(active)}
-
-
-def _give_back(session: Session, even_kept: bool = False) -> None:
-    try:
-        session.give_back(even_kept=even_kept)
-    except Refusal as refusal:
-        if refusal.kind != "disconnected":
-            raise
-        session.detach()  # That CST has ended, and our projects with it.
 
 
 def _take_lock(path: str) -> BinaryIO:

@@ -67,6 +67,9 @@ class Session:
         self._connections: dict[int, Remote] = {}
         self._projects: dict[str, Project] = {}
 
+    def listed_pids(self) -> list[int]:
+        return [int(pid) for pid in optional(self.interface.running_design_environments) or []]
+
     def environment(self, pid: int) -> Remote:
         if pid not in self._connections:
             try:
@@ -102,10 +105,12 @@ class Session:
         return self._projects.get(path)
 
     def project(self, pid: int, path: str) -> Project:
-        project = self._projects.get(path) or self.find(pid, path)
-        if project is None:
-            raise Refusal("closed", f"{path} was closed in CST")
-        return project
+        """Our open project, taken over if an earlier worker opened it."""
+        if path not in self._projects:
+            if self.find(pid, path) is None:
+                raise Refusal("closed", f"{path} was closed in CST")
+            self._borrow(pid, path, is_kept=True)
+        return self._projects[path]
 
     def require_idle(self, pid: int) -> list[str]:
         """Refuse while any project is being solved. Returns the open ones."""
@@ -136,15 +141,15 @@ class Session:
         """Our project at `path`, opened unless it is open already."""
         if any(same_path(path, listed) for listed in self.require_idle(pid)):
             return self.project(pid, path)
-        self._ledger.begin(pid)
         self._borrow(pid, path)
         self._projects[path] = Project(self.environment(pid).open_project(path), self._announce)
         return self._projects[path]
 
-    def _borrow(self, pid: int, path: str) -> None:
+    def _borrow(self, pid: int, path: str, *, is_kept: bool = False) -> None:
         is_quiet = self.environment(pid).in_quiet_mode()
+        self._ledger.begin(pid)
         self._ledger.quiet_was_off |= not is_quiet
-        self._ledger.projects[path] = False
+        self._ledger.projects.setdefault(path, is_kept)
         self._ledger.save()
         if not is_quiet:
             self.environment(pid).set_quiet_mode(True)
@@ -154,11 +159,11 @@ class Session:
             self._ledger.projects[path] = is_kept
             self._ledger.save()
 
-    def give_back(self, *, even_kept: bool = False) -> None:
+    def give_back(self, pid: int, *, even_kept: bool = False) -> None:
         """Close our projects, unsaved, but for any that holds a solve; then restore quiet mode."""
-        ledger, pid = self._ledger, self._ledger.pid
+        ledger = self._ledger
         spare = [path for path, is_kept in ledger.projects.items() if even_kept or not is_kept]
-        if pid is None or (ledger.projects and not spare):
+        if pid != ledger.pid or (ledger.projects and not spare):
             return
         for listed in self.open_paths(pid):
             if any(same_path(listed, path) for path in spare) or self._is_newcomer(pid, listed):
@@ -171,10 +176,30 @@ class Session:
             self._projects.pop(path, None)
         ledger.creating = None
         if not ledger.projects:
-            if ledger.quiet_was_off:
-                self.environment(pid).set_quiet_mode(False)
-            ledger.pid, ledger.quiet_was_off = None, False
+            self._restore_quiet_mode(pid)
+            ledger.pid = None
         ledger.save()
+
+    def clear_away(self, pid: int) -> None:
+        """Before new work, nothing of ours is wanted any more, in this CST or in another."""
+        earlier = self._ledger.pid
+        if earlier is not None and earlier != pid and earlier in self.listed_pids():
+            with suppress(Refusal):
+                self.give_back(earlier, even_kept=True)
+        self.give_back(pid, even_kept=True)
+
+    def leave(self) -> None:
+        """In quiet mode CST answers a person's prompts for them, so it never outlasts us."""
+        pid = self._ledger.pid
+        if pid is not None and pid in self._connections:
+            self.give_back(pid)
+            self._restore_quiet_mode(pid)
+
+    def _restore_quiet_mode(self, pid: int) -> None:
+        if self._ledger.quiet_was_off:
+            self.environment(pid).set_quiet_mode(False)
+            self._ledger.quiet_was_off = False
+            self._ledger.save()
 
     def _is_newcomer(self, pid: int, path: str) -> bool:
         """Whether this is the project of a `new_mws` whose answer never reached the ledger.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 from .calls import CallFailed, Json, Refusal
 from .curves import S_PARAMETERS
 from .messages import Message, newer, read_messages
@@ -54,9 +52,14 @@ def save_results(session: Session, pid: int, path: str) -> None:
     save(project, path)
 
 
-def close(session: Session, path: str) -> None:
+def convert(session: Session, pid: int, path: str) -> None:
+    """Saving brings a project up to this release, without which `cst.results` may not read it."""
+    save(session.open(pid, path), path)
+
+
+def close(session: Session, pid: int, path: str) -> None:
     session.keep(path, False)
-    session.give_back()
+    session.give_back(pid)
 
 
 def result_items(project: Project) -> dict[str, list[str]]:
@@ -77,4 +80,4 @@ def _run_info(project: Project) -> Json:
         info = project.model.get_solver_run_info()
     except CallFailed:  # Whether it answers before a first solve is not known.
         return {}
-    return dict(json.loads(json.dumps(info or {}, default=str)))
+    return dict(info or {})

@@ -1,0 +1,50 @@
+"""`cstai doctor`: what works on this machine, and what to do about what does not."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from cstai_daemon.core.files import write_atomic
+from cstai_daemon.core.home import Home
+
+_DEFAULT_REPORT = Path("cstai-doctor-report.md")
+
+
+def doctor(
+    *,
+    solve: Annotated[bool, Parameter(negative="")] = False,
+    report: Path | None = None,
+    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+) -> None:
+    """Check the home, the daemon, CST and EMerge. Exits with 1 if a check fails.
+
+    Args:
+        solve: Also prove the CST engine on your CST: solve a waveguide and a dipole, compare them
+            with theory, and abort a third solve. They wait their turn in the queue.
+        report: Where to write a report without personal paths, to attach to a bug.
+            With --solve it is cstai-doctor-report.md unless you say otherwise.
+        as_json: Print the checks as JSON.
+    """
+    from cstai_daemon.cli.doctor.checks import check_machine
+    from cstai_daemon.cli.doctor.findings import as_text, shareable_report
+    from cstai_daemon.cli.doctor.trials import try_cst
+
+    home, findings = Home(), []
+    for source in (check_machine, try_cst) if solve else (check_machine,):
+        for finding in source(home):
+            findings.append(finding)
+            if not as_json:
+                print(as_text(finding), flush=True)
+    is_well = all(finding.status != "failed" for finding in findings)
+    if report := report or (_DEFAULT_REPORT if solve else None):
+        report = report.absolute()
+        write_atomic(report, shareable_report(findings, home).encode())
+    if as_json:
+        checks = [finding._asdict() for finding in findings]
+        print(json.dumps({"ok": is_well, "checks": checks, "report": report and str(report)}))
+    elif report:
+        print(f"\nThe report is in {report}")
+    if not is_well:
+        raise SystemExit(1)

@@ -1,0 +1,102 @@
+"""The two models that `doctor --solve` builds, and what theory says of them."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from typing import Any
+
+_LIGHT_MM_GHZ = 299.792458
+GUIDE_WIDTH_MM = 22.86
+GUIDE_LENGTH_MM = 40.0
+DIPOLE_GHZ = 2.4
+DIPOLE_DBI = 2.15
+
+
+def _block(subject: str, **calls: str | tuple[str, ...]) -> str:
+    lines = [f"With {subject}"]
+    for method, values in calls.items():
+        quoted = (f'"{value}"' for value in ((values,) if isinstance(values, str) else values))
+        lines.append(f"  .{method} {', '.join(quoted)}".rstrip())
+    return "\n".join([*lines, "End With"])
+
+
+def _created(subject: str, **calls: str | tuple[str, ...]) -> str:
+    return _block(subject, Reset=(), **calls, Create=())
+
+
+def _setting(band_ghz: tuple[str, str], background: str, boundary: str) -> dict[str, str]:
+    walls = {f"{axis}{end}": boundary for axis in "XYZ" for end in ("min", "max")}
+    return {
+        "units": _block("Units", Geometry="mm", Frequency="GHz", Time="ns"),
+        "background": _block("Background", Type=background),
+        "boundaries": _block("Boundary", **walls),
+        "solver type": 'ChangeSolverType "HF Time Domain"',
+        "solver": _block(
+            "Solver", FrequencyRange=band_ghz, StimulationPort="All", SteadyStateLimit="-40"
+        ),
+        "component": 'Component.New "doctor"',
+    }
+
+
+def waveguide(length_mm: float = GUIDE_LENGTH_MM) -> dict[str, Any]:
+    """An empty WR-90 guide in X band, with a port at each end."""
+    section = {"Xrange": ("0", "width"), "Yrange": ("0", "height")}
+    inside = {"Name": "inside", "Component": "doctor", "Material": "Vacuum"}
+    blocks = _setting(("8.2", "12.4"), "pec", "electric")
+    blocks["guide"] = _created("Brick", **inside, **section, Zrange=("0", "run"))
+    for number, face, z in (("1", "zmin", "0"), ("2", "zmax", "run")):
+        blocks[f"port {number}"] = _created(
+            "Port",
+            PortNumber=number,
+            NumberOfModes="1",
+            Coordinates="Free",
+            Orientation=face,
+            PortOnBound="True",
+            **section,
+            Zrange=(z, z),
+        )
+    parameters = {"width": GUIDE_WIDTH_MM, "height": 10.16, "run": length_mm}
+    return {"parameters": parameters, "command_blocks": blocks}
+
+
+def dipole() -> dict[str, Any]:
+    """A wire along z, a little under half a wavelength long at `DIPOLE_GHZ`."""
+    blocks = _setting(("1.8", "3"), "Normal", "expanded open")
+    for name, span in (("upper", ("gap/2", "span/2")), ("lower", ("-span/2", "-gap/2"))):
+        blocks[f"{name} arm"] = _created(
+            "Cylinder",
+            Name=name,
+            Component="doctor",
+            Material="PEC",
+            OuterRadius="0.5",
+            InnerRadius="0",
+            Axis="z",
+            Zrange=span,
+            Xcenter="0",
+            Ycenter="0",
+            Segments="0",
+        )
+    blocks["port"] = _created(
+        "DiscretePort",
+        PortNumber="1",
+        Type="SParameter",
+        Impedance="73",
+        SetP1=("False", "0", "0", "-gap/2"),
+        SetP2=("False", "0", "0", "gap/2"),
+    )
+    return {"parameters": {"span": 58.0, "gap": 2.0}, "command_blocks": blocks}
+
+
+def guide_errors(frequency_ghz: Sequence[float], s21: Sequence[complex]) -> tuple[float, float]:
+    """The largest departures of S21 from TE10's exp(-j beta L): in dB, and in degrees.
+
+    The sign of a port's mode is the solver's choice, so S21 may be the negative of that throughout.
+    """
+    cutoff_ghz = _LIGHT_MM_GHZ / (2 * GUIDE_WIDTH_MM)
+    turns = [
+        GUIDE_LENGTH_MM * math.sqrt(f**2 - cutoff_ghz**2) / _LIGHT_MM_GHZ for f in frequency_ghz
+    ]
+    ratios = [s * cmath.exp(2j * math.pi * n) for s, n in zip(s21, turns, strict=True)]
+    level_db = max(abs(20 * math.log10(max(abs(ratio), 1e-10))) for ratio in ratios)
+    phase = min(max(abs(cmath.phase(sign * ratio)) for ratio in ratios) for sign in (1, -1))
+    return level_db, math.degrees(phase)
