@@ -1,0 +1,1 @@
+"""What several commands accept, and the requests that it makes."""

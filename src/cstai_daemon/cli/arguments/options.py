@@ -1,0 +1,48 @@
+"""The options that several commands share."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from cyclopts import Parameter, validators
+
+Flag = Annotated[bool, Parameter(negative="", show_default=False)]
+REPEATED = Parameter(negative="", show_default=False, json_list=False)
+Settings = Annotated[tuple[str, ...], REPEATED, Parameter(name="--set", metavar="NAME=VALUE")]
+SpecKeys = Annotated[tuple[str, ...], REPEATED, Parameter(name="--spec", metavar="KEY=VALUE")]
+Whole = Annotated[int, Parameter(validator=validators.Number(gte=0))]
+Json = Annotated[Flag, Parameter(name="--json", help="Print the envelope, and nothing else.")]
+RunId = Annotated[str, Parameter(help="As `cstai run` and `cstai list` print it.")]
+Client = Annotated[
+    str | None,
+    Parameter(help="Whose turn and whose run it is. By default CST_AI_CLIENT, or your login name."),
+]
+Timeout = Annotated[
+    float | None,
+    Parameter(
+        validator=validators.Number(gte=0, lte=1e9),
+        help="Seconds after which to stop waiting, with exit status 3. The run goes on.",
+    ),
+]
+
+
+@Parameter(name="*", group="Rows")
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    sort_by: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    """A column or a parameter. With a leading minus the largest comes first."""
+    offset: Whole = 0
+    """How many rows to skip."""
+    limit: Whole = 50
+    """How many rows to show."""
+    every_row: Annotated[Flag, Parameter(name="--all")] = False
+    """Show every row."""
+    columns: str = ""
+    """The columns of the table, separated by commas."""
+
+    @property
+    def column_names(self) -> list[str]:
+        return self.columns.replace(",", " ").split()
+
+    def params(self) -> dict[str, Any]:
+        limit = None if self.every_row else self.limit
+        return {"sort_by": self.sort_by, "offset": self.offset, "limit": limit}

@@ -1,0 +1,128 @@
+"""The task that a file stands for, and changes to it. Judging a task is left to the daemon."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from cstai_daemon.cli.arguments.assignments import Value
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.core.json_text import read_json
+from cstai_daemon.tasks.task import STAGES_BY_KIND
+
+Task = dict[str, Any]
+
+_FIXTURE_KEYS = ("command_blocks", "parameters", "fixture_id")
+_TASK_KEYS = ("task_id", "task_kind", "spec")
+
+
+def task_for(file: Path, *, load: bool = False) -> Task:
+    """The task in the file, or one that solves the model or reads the results in it."""
+    file = file.expanduser()
+    suffix = file.suffix.lower()
+    if suffix == ".json" and load:
+        message = f"--load reads a .cst project's results, and {file} is a task or a fixture"
+        raise InputError("INVALID_ARGUMENT", message)
+    if task := read_task(file):
+        return task
+    if suffix in (".json", ".cst") and not load:
+        kind, policy, key = "BUILD_AND_SOLVE", "ALLOW_ONE", "fixture_definition"
+    else:
+        kind, policy, key = "LOAD_EXISTING_RESULT", "FORBID", "existing_project"
+    name = file.stem.strip(" .") or "result"
+    return {
+        "task_id": name,
+        "task_kind": kind,
+        "stages": STAGES_BY_KIND[kind],
+        "solve_policy": policy,
+        "spec": {key: str(file)},
+        "output_dir": f"runs/{name}",
+    }
+
+
+def read_task(file: Path) -> Task | None:
+    """The file's task, or None if it is a file of another kind."""
+    if file.suffix.lower() != ".json":
+        return None
+    document = read_json(file.expanduser(), "TASK_SCHEMA_ERROR")
+    keys = document.keys() if isinstance(document, dict) else ()
+    if "command_blocks" not in keys and any(key in keys for key in _TASK_KEYS):
+        return dict(document)
+    if any(key in keys for key in _FIXTURE_KEYS):
+        return None
+    hint = "A task is an object with `task_id` and `spec`; a fixture has `command_blocks`."
+    raise InputError("TASK_SCHEMA_ERROR", f"{file} is neither a task nor a fixture", hint=hint)
+
+
+def model_of(task: Task, file: Path) -> Any:
+    """The task's fixture, or the path of its model."""
+    if definition := part(task, "spec").get("fixture_definition"):
+        return definition
+    message = f"{file} is a task without a `spec.fixture_definition`"
+    raise InputError("MODEL_NOT_FOUND", message, hint="Name the model or the result file itself.")
+
+
+def with_spec(task: Task, changes: dict[str, Any]) -> Task:
+    """`inputs` and points would override `spec`, so the changed keys are taken out of them."""
+    if not changes:
+        return task
+
+    def without(overrides: Any) -> Any:
+        if not isinstance(overrides, dict):
+            return overrides
+        return {key: value for key, value in overrides.items() if key not in changes}
+
+    spec = part(task, "spec")
+    if isinstance(spec.get("points"), list):
+        spec["points"] = [without(point) for point in spec["points"]]
+    inputs = {"inputs": without(task["inputs"])} if "inputs" in task else {}
+    return task | inputs | {"spec": spec | changes}
+
+
+def with_parameters(task: Task, settings: dict[str, list[Value]]) -> Task:
+    """Single values fix a parameter and lists sweep it. The budget keeps its share of the sweep."""
+    if not settings:
+        return task
+    spec, named = part(task, "spec"), {name.casefold() for name in settings}
+    _check_not_set_by_points(spec, named)
+
+    def others(key: str) -> dict[str, Any]:
+        return {name: v for name, v in part(spec, key).items() if name.casefold() not in named}
+
+    parameters = others("parameters") | {n: v[0] for n, v in settings.items() if len(v) == 1}
+    grid = others("grid") | {n: v for n, v in settings.items() if len(v) > 1}
+    changed = task | {"spec": spec | {"parameters": parameters, "grid": grid}}
+    budget = 1 if task.get("solve_policy") == "ALLOW_ONE" else task.get("max_solves")
+    before, after = _combinations(part(spec, "grid")), _combinations(grid)
+    may_solve = task.get("solve_policy") in ("ALLOW_ONE", "ALLOW_UP_TO_N")
+    if may_solve and isinstance(budget, int) and after > before:
+        return with_budget(changed, -(-budget * after // before))
+    return changed
+
+
+def with_budget(task: Task, max_solves: int) -> Task:
+    if max_solves == 0:
+        return task | {"solve_policy": "REUSE_ONLY", "max_solves": None}
+    return task | {"solve_policy": "ALLOW_UP_TO_N", "max_solves": max_solves}
+
+
+def part(owner: dict[str, Any], key: str) -> dict[str, Any]:
+    """A copy of the object under `key`, which may be absent."""
+    if not isinstance(value := owner.get(key) or {}, dict):
+        raise InputError("WRONG_TYPE", f"the task's `{key}` is not an object", hint="Make it one.")
+    return dict(value)
+
+
+def _combinations(grid: dict[str, Any]) -> int:
+    return math.prod(len(values) or 1 for values in grid.values() if isinstance(values, list))
+
+
+def _check_not_set_by_points(spec: dict[str, Any], named: set[str]) -> None:
+    points = spec["points"] if isinstance(spec.get("points"), list) else []
+    for point in (point for point in points if isinstance(point, dict)):
+        for name in (*part(point, "parameters"), str(point.get("parameter", ""))):
+            if name.casefold() in named:
+                raise InputError(
+                    "INVALID_ARGUMENT",
+                    f"--set {name}: the task's points have values of their own for it",
+                    hint="Edit `spec.points`, or run the task's fixture in place of the task.",
+                )

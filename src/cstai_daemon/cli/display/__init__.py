@@ -1,0 +1,1 @@
+"""How envelopes look to people."""

@@ -1,0 +1,65 @@
+"""A run's `results`: one row in full, or several as a table of their main columns."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from cstai_daemon.cli.display.terminal import print_fields, print_table, say
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.core.spelling import did_you_mean
+
+Row = dict[str, Any]
+
+_MAIN_COLUMNS = (
+    "s11_min_db", "s11_min_ghz", "f0_ghz", "q", "bandwidth_ghz", "insertion_loss_db", "a_max",
+    "curve_min", "curve_max", "peak_directivity_dbi", "peak_realized_gain_dbi", "hpbw_deg",
+    "max_difference_db", "resonance_shift_ghz", "requirements_pass",
+)  # fmt: skip
+# Each is shown if some row has that value: a table must not hide that a number is doubtful.
+_FLAGS = {"reused": True, "converged": False, "numerical_status": "INVALID"}
+
+
+def print_rows(rows: list[Row], columns: Sequence[str] = (), sort_by: str | None = None) -> None:
+    if not rows:
+        return
+    settings = [_exact(row.get("parameters") or {}) for row in rows]
+    filled, parameters = _filled(rows), _filled(settings)
+    _check_names(columns, sorted({*parameters, *(name for row in rows for name in row)}))
+    say()
+    if len(rows) == 1 and not columns:
+        print_fields(rows[0] | {"parameters": settings[0]})
+        return
+    names = [name for name in ("point_id", "label") if name in filled]
+    wanted = [*(columns or _main_columns(filled)), (sort_by or "").removeprefix("-")]
+    wanted += [flag for flag, value in _FLAGS.items() if any(r.get(flag) == value for r in rows)]
+    # Kept apart from the parameters, one of which may be named `q` too.
+    figures = [n for n in dict.fromkeys(wanted) if n not in names and any(n in r for r in rows)]
+    print_table(
+        [*names, *parameters, *figures],
+        (
+            [*map(row.get, names), *map(setting.get, parameters), *map(row.get, figures)]
+            for row, setting in zip(rows, settings, strict=True)
+        ),
+    )
+
+
+def _filled(rows: Iterable[Row]) -> list[str]:
+    return list({name: 0 for row in rows for name, value in row.items() if value not in (None, "")})
+
+
+def _main_columns(filled: list[str]) -> list[str]:
+    """The usual figures that apply, then those that the task itself asked for."""
+    from cstai_daemon.results.columns import RESERVED
+
+    return [n for n in _MAIN_COLUMNS if n in filled] + [n for n in filled if n not in RESERVED]
+
+
+def _exact(parameters: Row) -> Row:
+    """The points of a fine sweep must not round to the same number."""
+    return {n: f"{v:.15g}" if isinstance(v, int | float) else v for n, v in parameters.items()}
+
+
+def _check_names(columns: Sequence[str], known: list[str]) -> None:
+    for name in columns:
+        if name not in known:
+            message = f"--columns: no column is named {name!r}.{did_you_mean(name, known)}"
+            raise InputError("INVALID_ARGUMENT", message, hint=f"There are: {', '.join(known)}.")

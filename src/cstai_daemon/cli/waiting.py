@@ -1,0 +1,29 @@
+"""Waiting for a run: its progress meanwhile, Ctrl-C, and the exit status that tells its end."""
+
+from collections.abc import Callable
+
+from cstai_daemon.cli.arguments.options import Page
+from cstai_daemon.cli.display.answers import Envelope, Exit, answer
+from cstai_daemon.cli.display.progress import showing_progress
+from cstai_daemon.cli.display.runs import print_next_steps, print_run
+from cstai_daemon.client.call import request
+
+
+def follow(
+    run_id: str, wait: Callable[[], Envelope], as_json: bool, page: Page | None = None
+) -> Exit:
+    """Print the envelope that `wait` returns or, after Ctrl-C, how to go on."""
+    try:
+        with showing_progress(run_id):
+            ended = wait()
+    except KeyboardInterrupt:
+        if as_json:
+            answer(request("status", {"run_id": run_id}, start=False), as_json)
+        print_next_steps(run_id)
+        return Exit.INTERRUPTED
+    # A failure to reach the daemon names no run, but the caller needs the id all the more.
+    if answer(ended | {"run_id": run_id}, as_json, lambda run: print_run(run, page)):
+        return Exit.FAILED
+    if not ended["finished"]:
+        return Exit.UNFINISHED
+    return Exit.OK if ended["execution_status"] == "COMPLETED" else Exit.FAILED
