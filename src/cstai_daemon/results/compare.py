@@ -9,7 +9,7 @@ import skrf
 
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.results.analysis import curves
-from cstai_daemon.results.analysis.resonance import measure, trace_of
+from cstai_daemon.results.analysis.resonance import main_resonance, trace_of
 from cstai_daemon.results.arrays import Columns, Reals, to_db
 from cstai_daemon.results.contents import Contents, load_contents
 from cstai_daemon.results.figures import Figures, compute_figures
@@ -111,7 +111,7 @@ def _resonance_shift(reference: Figures, other: Figures, spec: AnalysisSpec) -> 
         if view:
             trace = trace_of(view, spec)
             x, power = curves.stretch(trace.frequency_ghz, trace.power, *band_ghz)
-            found.append(measure(x, power, trace.noise, trace.kind).f0_ghz)
+            found.append(main_resonance(replace(trace, frequency_ghz=x, power=power)).f0_ghz)
     before, after = found or (None, None)
     if not (before and after):
         return {"resonance_shift_ghz": None, "resonance_shift_percent": None}

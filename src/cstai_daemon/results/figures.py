@@ -93,7 +93,7 @@ def _network_warnings(view: View, spec: AnalysisSpec) -> list[str]:
 
 def _add_resonances(figures: Figures, view: View, spec: AnalysisSpec) -> None:
     trace = resonance.trace_of(view, spec)
-    main = resonance.measure(trace.frequency_ghz, trace.power, trace.noise, trace.kind)
+    main = resonance.main_resonance(trace)
     figures.columns |= {"f0_ghz": main.f0_ghz, "fwhm_ghz": main.fwhm_ghz, "q": main.q}
     figures.observables["resonance"] = resonance.resonance_observable(trace, main)
     lists = {"resonances_ghz": trace.kind}
@@ -105,12 +105,14 @@ def _add_resonances(figures: Figures, view: View, spec: AnalysisSpec) -> None:
         figures.columns[column] = [each["f0_ghz"] for each in listed]
         figures.observables["resonances"] += listed
     figures.status = "UNRESOLVED" if main.failures else "RESOLVED"
-    if main.fwhm_ghz is None:
+    if main.failures:
         advice = ""
         if trace.kind == "dip" and figures.columns.get("peaks_ghz"):
             advice = '; it has a peak, which "resonance_kind": "peak" measures'
         reasons = ", ".join(main.failures)
         figures.unresolved.append(f"no resonant {trace.kind} in {trace.name}: {reasons}{advice}")
+    elif main.fwhm_ghz is None:
+        figures.unresolved.append(f"the resonance of {trace.name} has no width within the band")
     elif np.count_nonzero(np.abs(trace.frequency_ghz - main.sample_ghz) <= main.fwhm_ghz / 2) < (
         _STEPS_IN_A_RESOLVED_WIDTH
     ):

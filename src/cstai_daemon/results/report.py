@@ -35,7 +35,7 @@ def write_run_outputs(report: RunReport, folder: Path) -> tuple[OutputFile, ...]
     # A comparison brings its own overlay.
     if len(rows) > 1 and report.spec.plots and "compared_with" not in rows[-1]:
         if curves := _main_curves(report):
-            title = f"{len(curves)} of {len(rows)} points"
+            title = f"{len(curves)} of {len(rows)} points" if len(curves) < len(rows) else "Sweep"
             outputs.write_plot("sweep", "overlay", canvas.png(sweep.overlay(title, curves)))
         if axes := sweep.figures_against_parameter(rows, report.spec):
             outputs.write_plot("sweep", "figures", canvas.png(axes))

@@ -89,11 +89,26 @@ def measure(frequency_ghz: Reals, power: Reals, noise: float, kind: str) -> Reso
     return Resonance(*sample, curves.vertex(frequency_ghz, y, lowest), curves.width((left, right)))
 
 
+def main_resonance(trace: Trace) -> Resonance:
+    """A channel's dip may climb halfway in magnitude but not in power. It then has no width."""
+    found = measure(trace.frequency_ghz, trace.power, trace.noise, trace.kind)
+    lacks_only_width = found.failures and all(name.endswith("CROSSING") for name in found.failures)
+    if lacks_only_width and trace.is_channel and not _of_magnitude(trace).failures:
+        sample = int(np.searchsorted(trace.frequency_ghz, found.sample_ghz))
+        f0_ghz = curves.vertex(trace.frequency_ghz, trace.power, sample)
+        return Resonance(found.sample_ghz, found.power, (), f0_ghz)
+    return found
+
+
+def _of_magnitude(trace: Trace) -> Resonance:
+    return measure(trace.frequency_ghz, np.sqrt(trace.power), 0, trace.kind)
+
+
 def every_resonance(trace: Trace, kind: str) -> list[dict[str, Any]]:
     """The strongest, in order of frequency. Each is measured between its own two shoulders."""
     sign = 1 if kind == "dip" else -1
     stretches = curves.valleys(sign * to_db(trace.power + trace.noise), _LISTED_PROMINENCE_DB)
-    if not stretches and not measure(trace.frequency_ghz, trace.power, trace.noise, kind).failures:
+    if not stretches and kind == trace.kind and not main_resonance(trace).failures:
         stretches = [slice(0, None)]  # A shallow main resonance is listed all the same.
     stretches.sort(key=lambda stretch: (sign * trace.power[stretch]).min())
     listed = []
@@ -127,6 +142,5 @@ def resonance_observable(trace: Trace, found: Resonance) -> dict[str, Any]:
     }
     if trace.is_channel:
         # What CST_AI 2.0 reported as FWHM, for those who compare with its figures.
-        of_magnitude = measure(trace.frequency_ghz, np.sqrt(trace.power), 0, trace.kind)
-        observable["FWHM_of_magnitude"] = None if found.failures else of_magnitude.fwhm_ghz
+        observable["FWHM_of_magnitude"] = None if found.failures else _of_magnitude(trace).fwhm_ghz
     return observable

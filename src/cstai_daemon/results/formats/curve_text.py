@@ -1,7 +1,9 @@
 """CST's 1D text exports, in the hash style and the column style. Each curve is one reading."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -21,6 +23,9 @@ GAINS = ("gain", "realized_gain", "directivity")
 # A solve that stopped early leaves a passive structure's magnitude a little above 1.
 _LARGEST_PASSIVE_MAGNITUDE = 1.2
 _LARGEST_DB = 600.0
+_STARTS_LIKE_A_NUMBER = re.compile(r'"?[-+−]?[.,]?\d')
+# A spreadsheet's error, such as #N/A, is a broken row and not a comment.
+_RULE_OR_COMMENT = re.compile(r"""[-#=_"';,\s]*$|"?#(?!N/A|[A-Z/0]+[!?])""")
 
 
 @dataclass
@@ -62,38 +67,43 @@ def read_curves(file: TextFile, stated: DataFormat) -> list[Reading]:
 def _blocks(file: TextFile) -> Iterator[_Block]:
     block = _Block()
     parameters: dict[str, float | str] = {}
-    stray: Line | None = None  # Text below a heading, which only the next heading can excuse.
+    stray: Line | None = None  # Text that only a heading below it can excuse, as a title.
     for line in file.lines():
-        if line.text.lstrip('"')[0] in "0123456789+-.−" and _is_row(file, line, block):
-            block.rows.append(stray or line)
+        if _is_row(file, line, block):
+            if stray:
+                _refuse(file, stray)
+            block.rows.append(line)
         elif (found := stated_parameters(line.text)) is not None:
             parameters = found
         elif heading := read_heading(line.text):
             if block.rows and (block.heading or len(block.rows) > 1):  # One number is a title.
                 yield block
             block, parameters, stray = _Block(heading, line.number, parameters), {}, None
-        elif axis := other_axis(line.text):
-            raise file.fault(
-                f"the curve runs against '{axis}'",
-                line.number,
-                "Export a curve against frequency, or a far field with its theta and phi columns.",
-            )
-        elif (
-            line.text.strip("#-=_\"'; \t,")
-            and line.text[0] != "#"
-            and (block.heading or block.rows)
+        elif other_axis(line.text) or (
+            (block.heading or block.rows) and not _RULE_OR_COMMENT.match(line.text)
         ):
             stray = stray or line
+    if stray:
+        _refuse(file, stray)
     if block.rows:
-        block.rows += [stray] if stray else []
         yield block
+    elif block.heading:
+        raise file.fault("no rows follow the heading", block.heading_line)
 
 
 def _is_row(file: TextFile, line: Line, block: _Block) -> bool:
-    """Below a heading, whatever starts like a number must be a row; above it, it may be a title."""
-    if not line.text.strip('-"; \t,'):
-        return False
-    return bool(block.heading or block.rows or file.numbers(line))
+    """Within a table, what starts like a number must be a row. Above it, it may be a title."""
+    return bool(_STARTS_LIKE_A_NUMBER.match(line.text) and (block.rows or file.numbers(line)))
+
+
+def _refuse(file: TextFile, line: Line) -> NoReturn:
+    if axis := other_axis(line.text):
+        raise file.fault(
+            f"the first column is '{axis}', and not frequency",
+            line.number,
+            "Export a curve against frequency, or a far field with its theta and phi columns.",
+        )
+    raise file.not_numbers(line)
 
 
 class _BlockReader:
@@ -107,7 +117,7 @@ class _BlockReader:
     def readings(self) -> Iterator[Reading]:
         unit = self._agreed("frequency unit", self.heading.unit, self.stated.frequency_unit)
         if unit is None:
-            raise self._unknown("the file does not say the unit of frequency")
+            raise self._unknown("no heading gives the first column as a frequency with its unit")
         rows = self.block.rows
         table = self.file.table(rows, len(self.file.row(rows[0])))
         if table.shape[1] < 2:

@@ -20,7 +20,7 @@ DATA_FORMAT_HINT = (
 
 # No measured quantity comes near this, and its square is still far from overflow.
 _LARGEST_VALUE = 1e30
-_PADDING = " \t\r\n;,\xa0\x1a"
+_PADDING = " \t\r\n;,\x1a"
 _QUOTED_OR_BARE = re.compile(r'"([^"]*)"|([^\s,;"]+)')
 _PARAMETERS = re.compile(r"parameters\s*=\s*\{([^{}]*)\}", re.IGNORECASE)
 
@@ -35,13 +35,20 @@ class TextFile:
 
     def __init__(self, name: str, content: bytes) -> None:
         self.name = name
-        self.text = content.decode(json.detect_encoding(content), errors="replace")
+        self.text = content.decode(json.detect_encoding(content), errors="replace").replace(
+            "\xa0", " "
+        )
         self._first_line_with: dict[str, int] = {}
+        self._has_bare_commas = False
 
     def fault(self, message: str, line: int | None = None, hint: str | None = None) -> InputError:
         place = self.name if line is None else f"{self.name}, line {line}"
         detail = None if line is None else {"line": line}
         return InputError("RESULT_UNREADABLE", f"{place}: {message}", hint=hint, detail=detail)
+
+    def not_numbers(self, line: Line) -> InputError:
+        hint = "Correct or remove that line. Numbers take no units or thousands separators."
+        return self.fault(f"expected numbers, found {line.text[:60]!r}", line.number, hint)
 
     def lines(self) -> Iterator[Line]:
         """Those that hold something, without the empty cells that a spreadsheet pads them with."""
@@ -65,11 +72,7 @@ class TextFile:
     def row(self, line: Line, count: int | None = None) -> list[float]:
         values = self.numbers(line, single=count == 1)
         if values is None:
-            raise self.fault(
-                f"expected numbers, found {line.text[:60]!r}",
-                line.number,
-                "Correct or remove that line. Numbers take no units or thousands separators.",
-            )
+            raise self.not_numbers(line)
         if count is not None and len(values) != count:
             raise self.fault(f"expected {count} numbers, found {len(values)}", line.number)
         return values
@@ -123,9 +126,11 @@ class TextFile:
             values = [float(cell.replace(",", ".")) for cell in cells]
         except ValueError:
             return None
-        if comma_separated or "." in text:
+        # Among bare decimal commas, "2,45" is a row cut short and not two numbers.
+        if "." in text or (comma_separated and self._has_bare_commas):
             self._note_mark("point", line)
         if any("," in cell for cell in cells):
+            self._has_bare_commas |= '"' not in text
             self._note_mark("comma", line)
         return values
 

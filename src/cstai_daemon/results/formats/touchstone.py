@@ -61,6 +61,10 @@ def read_touchstone(file: TextFile) -> Reading:
     options = _read_options(file, parts.options)
     port_count = _port_count(file, parts)
     records, line_numbers = _records(file, parts, port_count)
+    if options["format"] == "ma":
+        for record, number in zip(records, line_numbers, strict=True):
+            if min(record[1::2]) < 0:
+                raise file.fault("a magnitude is negative: should MA be DB or RI?", number)
     parsed = _parse(file, parts, options, port_count, records)
     frequency_ghz = parsed.f * GHZ_PER_UNIT[options["unit"]]
     keep = file.ascending_rows(frequency_ghz, parsed.s, line_numbers)
@@ -96,12 +100,14 @@ def _sort_lines(file: TextFile) -> _Parts:
             # Before the numbers, the last such line counts: a title may start with # too.
             if not parts.data:
                 parts.options = Line(number, text)
+            elif parts.options and text.lower().split() != parts.options.text.lower().split():
+                raise file.fault("a second option line differs from the first", number)
         elif keyword := re.match(r"\[([^\]]*)\](.*)", text):
             section = " ".join(keyword[1].lower().split())
             parts.keywords[section] = keyword[2].replace(";", " ").strip().lower()
         elif section == "reference":
             parts.keywords[section] += " " + text
-        elif section == "network data" and parts.options:
+        elif parts.options and section not in ("noise data", "begin information", "end"):
             parts.data.append(Line(number, text))
     return parts
 
@@ -141,12 +147,12 @@ def _port_count(file: TextFile, parts: _Parts) -> int:
     return int(stated)
 
 
-def _records(file: TextFile, parts: _Parts, ports: int) -> tuple[list[str], list[int]]:
-    """One line of plain numbers for each frequency, and where each starts in the file."""
+def _records(file: TextFile, parts: _Parts, ports: int) -> tuple[list[list[float]], list[int]]:
+    """The numbers of each frequency, and where each starts in the file."""
     full = parts.keywords.get("matrix format", "full") == "full"
     size = 1 + (2 * ports**2 if full else ports * (ports + 1))
     one_line = ports <= 2 and "version" not in parts.keywords
-    records: list[str] = []
+    records: list[list[float]] = []
     starts: list[int] = []
     record: list[float] = []
     last_frequency = -math.inf
@@ -162,7 +168,7 @@ def _records(file: TextFile, parts: _Parts, ports: int) -> tuple[list[str], list
             last_frequency = values[0]
         record += values
         if len(record) == size:
-            records.append(" ".join(map(repr, record)))
+            records.append(record)
             record = []
         elif len(record) > size or one_line:
             break
@@ -176,7 +182,7 @@ def _records(file: TextFile, parts: _Parts, ports: int) -> tuple[list[str], list
 
 
 def _parse(
-    file: TextFile, parts: _Parts, options: dict[str, str], ports: int, records: list[str]
+    file: TextFile, parts: _Parts, options: dict[str, str], ports: int, records: list[list[float]]
 ) -> Any:
     """scikit-rf's reading, with `f` still in the file's unit."""
     keywords = {
@@ -197,7 +203,7 @@ def _parse(
         f"[Number of Ports] {ports}",
         *(f"[{name}] {value}" for name, value in keywords.items()),
         "[Network Data]",
-        *records,
+        *(" ".join(map(repr, record)) for record in records),
         *(f"! {comment}" for comment in parts.impedances),
     ]
     stream = io.StringIO("\n".join(lines))

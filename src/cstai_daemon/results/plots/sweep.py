@@ -59,6 +59,8 @@ def figures_against_parameter(rows: Sequence[Row], spec: AnalysisSpec) -> Axes |
     """The user's measures, then the usual figures. Other swept parameters make a family."""
     wanted = [*(measure.name for measure in spec.measures), *_DEFAULT_FIGURES]
     names = [name for name in wanted if any(_is_number(row.get(name)) for row in rows)]
+    if any("s11_min_ghz" in row and row.get("f0_ghz") is None for row in rows):
+        names.append("s11_min_ghz")
     if not (names := names[:_MAX_PANELS]):
         return None
     x_label, families = _families(rows)

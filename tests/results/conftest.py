@@ -1,0 +1,63 @@
+import itertools
+import json
+
+import msgspec
+import pytest
+
+from cstai_daemon.core.errors import InputError
+from cstai_daemon.results.analyse import analyse_point
+from cstai_daemon.results.existing import read_dataset, survey
+from cstai_daemon.results.records import Solved
+from cstai_daemon.tasks.analysis import AnalysisSpec
+
+
+class Analyst:
+    """Takes a file through the same calls as a run does. Plots are off unless asked for."""
+
+    def __init__(self, folder):
+        self.folders = (folder / f"point_{number}" for number in itertools.count())
+
+    def spec(self, **keys):
+        return msgspec.convert({"plots": False, **keys}, AnalysisSpec)
+
+    def load(self, path, **keys):
+        spec = self.spec(**keys)
+        self.inventory = survey(path, spec)
+        return [
+            Solved(str(folder), read_dataset(path, spec, dataset, folder))
+            for dataset, folder in zip(self.inventory.datasets, self.folders, strict=False)
+        ]
+
+    def of_solved(self, solved, stem="result", **keys):
+        analysis = analyse_point(solved, self.spec(**keys), next(self.folders), stem, analyze=True)
+        json.dumps([analysis.columns, analysis.observables], allow_nan=False)
+        msgspec.json.encode(analysis)
+        return analysis
+
+    def all(self, path, **keys):
+        return [self.of_solved(solved, **keys) for solved in self.load(path, **keys)]
+
+    def __call__(self, path, **keys):
+        (analysis,) = self.all(path, **keys)
+        return analysis
+
+    def refusal(self, path, **keys):
+        """What `plan` says: a fault must not wait for the run."""
+        with pytest.raises(InputError) as caught:
+            survey(path, self.spec(**keys))
+        return caught.value
+
+
+@pytest.fixture
+def analyst(tmp_path):
+    return Analyst(tmp_path)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="export.txt"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
