@@ -20,6 +20,9 @@ class Analyst:
     def spec(self, **keys):
         return msgspec.convert({"plots": False, **keys}, AnalysisSpec)
 
+    def survey(self, path, **keys):
+        return survey(path, self.spec(**keys))
+
     def load(self, path, **keys):
         spec = self.spec(**keys)
         self.inventory = survey(path, spec)
@@ -44,7 +47,7 @@ class Analyst:
     def refusal(self, path, **keys):
         """What `plan` says: a fault must not wait for the run."""
         with pytest.raises(InputError) as caught:
-            survey(path, self.spec(**keys))
+            self.survey(path, **keys)
         return caught.value
 
 

@@ -4,7 +4,6 @@ import msgspec
 import numpy as np
 import pytest
 import skrf
-from pytest import approx  # noqa: PT013
 
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.results.neutral import Channel, ChannelPort, SolveOutput, SParameters
@@ -54,20 +53,24 @@ def sheet(strength=1.0):
 def test_a_lossless_sheet_resonates_in_t_under_its_first_excited_mode(analyst, cell):
     analysis = analyst.of_solved(cell(sheet(), observables={"mesh_timeline": {"pass_count": 4}}))
     row, observables = analysis.columns, analysis.observables
-    assert (row["f0_ghz"], row["q"], row["r_max"]) == approx((20, 50, 1), rel=2e-3)
-    assert (row["a_max"], observables["resonance"]["T_min"]) == approx((0, 0), abs=1e-9)
+    assert (row["f0_ghz"], row["q"], row["r_max"]) == pytest.approx((20, 50, 1), rel=2e-3)
+    assert (row["a_max"], observables["resonance"]["T_min"]) == pytest.approx((0, 0), abs=1e-9)
     assert observables["power_rta"]["incident_mode"] == "Zmax(1)"
     assert observables["power_rta"]["transmitted_channels"] == ["SZmin(1),Zmax(1)"]
     assert observables["floquet_channels"]["identities"][0]["output"] == {"face": "Zmin", "mode": 1}
-    assert observables["s_parameter_summary"]["SZmax(1),Zmax(1)"]["max_magnitude"] == approx(1)
+    assert observables["s_parameter_summary"]["SZmax(1),Zmax(1)"]["max_magnitude"] == pytest.approx(
+        1
+    )
     assert observables["mesh_timeline"]["pass_count"] == 4
 
 
 def test_absorption_is_not_taken_for_noise(analyst, cell):
     only_absorbs = {"Zmax(1),Zmax(1)": 0, "Zmin(1),Zmax(1)": 0.6 * (1 - 0.5 * RESONANT)}
     analysis = analyst.of_solved(cell(only_absorbs))
-    assert analysis.columns["a_max"] == approx(0.91)  # Far more than the dip's depth of 0.27.
-    assert analysis.columns["f0_ghz"] == approx(20)
+    assert analysis.columns["a_max"] == pytest.approx(
+        0.91
+    )  # Far more than the dip's depth of 0.27.
+    assert analysis.columns["f0_ghz"] == pytest.approx(20)
 
 
 def test_a_dip_smaller_than_the_power_that_appears_is_noise(analyst, cell):
@@ -80,22 +83,29 @@ def test_a_one_sided_absorber_resonates_in_r(analyst, cell):
     analysis = analyst.of_solved(cell({"Zmax(1),Zmax(1)": RESONANT - 1}), frequencies_ghz=[20.2])
     row = analysis.columns
     assert analysis.observables["resonance"]["TRACE"] == "R"
-    assert (row["t_max"], row["a_max"], row["a_max_ghz"], row["f0_ghz"]) == approx((0, 1, 20, 20))
-    assert (row["r_at_20.2ghz"], row["s11_phase_deg_at_20.2ghz"]) == approx((0.5, -135))
+    assert (row["t_max"], row["a_max"], row["a_max_ghz"], row["f0_ghz"]) == pytest.approx(
+        (0, 1, 20, 20)
+    )
+    assert (row["r_at_20.2ghz"], row["s11_phase_deg_at_20.2ghz"]) == pytest.approx((0.5, -135))
 
 
 def test_a_pass_band_is_listed_as_a_peak_and_measured_on_request(analyst, cell):
     slot = cell({"Zmin(1),Zmin(1)": RESONANT - 1, "Zmax(1),Zmin(1)": RESONANT})
     analysis = analyst.of_solved(slot)
-    assert (analysis.columns["dips_ghz"], analysis.columns["peaks_ghz"]) == ([], [approx(20)])
+    assert (analysis.columns["dips_ghz"], analysis.columns["peaks_ghz"]) == (
+        [],
+        [pytest.approx(20)],
+    )
     assert "resonance_kind" in analysis.unresolved[0]
-    assert analyst.of_solved(slot, resonance_kind="peak").columns["q"] == approx(50, rel=2e-3)
+    assert analyst.of_solved(slot, resonance_kind="peak").columns["q"] == pytest.approx(
+        50, rel=2e-3
+    )
 
 
 def test_both_polarisations_count_and_a_mode_below_cut_off_does_not(analyst, cell):
     channels = {"Zmax(1),Zmax(1)": 0.6, "Zmax(2),Zmax(1)": 0.1, "Zmax(3),Zmax(1)": 0.9}
     row = analyst.of_solved(cell(channels, {"Zmax(3)": 1j * F})).columns
-    assert (row["r_max"], row["cross_polar_max_db"]) == approx((0.37, -20))
+    assert (row["r_max"], row["cross_polar_max_db"]) == pytest.approx((0.37, -20))
 
 
 def test_a_cell_with_a_feed_reports_the_feeds_match(analyst, cell):
@@ -103,7 +113,7 @@ def test_a_cell_with_a_feed_reports_the_feeds_match(analyst, cell):
     assert "incident_mode" not in analyst.of_solved(cell(fed)).columns
     lit = {"Zmax(1),Zmax(1)": RESONANT - 1, "1,Zmax(1)": RESONANT}
     row = analyst.of_solved(cell(fed | lit)).columns
-    assert (row["s11_min_ghz"], row["t_max"], row["a_max"]) == approx((22, 0, 1))
+    assert (row["s11_min_ghz"], row["t_max"], row["a_max"]) == pytest.approx((22, 0, 1))
 
 
 def test_a_mode_that_was_not_excited_is_refused(analyst, cell):
@@ -125,12 +135,12 @@ def test_touchstone_keeps_mode_impedances_and_says_what_was_not_solved(analyst, 
     analysis = analyst.of_solved(cell(sheet(0.8)))
     path = next(file.path for file in analysis.files if file.column == "touchstone")
     network = skrf.Network(path)
-    assert network.s[:, 0, 1] == approx(1 - 0.8 * RESONANT)
-    assert network.z0[:, 0] == approx(376.7 - F)
+    assert network.s[:, 0, 1] == pytest.approx(1 - 0.8 * RESONANT)
+    assert network.z0[:, 0] == pytest.approx(376.7 - F)
     assert "mode impedance" in network.comments
     assert "Not solved, and written as 0: SZmin(1),Zmin(1) SZmax(1),Zmin(1)" in network.comments
     assert "not solved" in analysis.warnings[0]
 
     again = analyst(tmp_path / path)
     assert again.observables["floquet_channels"] == analysis.observables["floquet_channels"]
-    assert again.columns["a_max"] == approx(2 * 0.8 * 0.2)
+    assert again.columns["a_max"] == pytest.approx(2 * 0.8 * 0.2)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from pytest import approx  # noqa: PT013
 
 from tests.results.closed_forms import lorentzian, rlc_s11, touchstone
 
@@ -26,25 +25,27 @@ def test_an_rlc_gives_its_frequency_q_and_bandwidth(analyst, rlc):
     row = analysis.columns
     assert analysis.numerical_status == "RESOLVED"
     assert row["s11_min_ghz"] == 2.45
-    assert row["f0_ghz"] == approx(2.4503, abs=2e-6)
-    assert row["q"] == approx(50, rel=1e-3)
-    assert row["fwhm_ghz"] == approx(2.4503 / 50, rel=1e-3)
+    assert row["f0_ghz"] == pytest.approx(2.4503, abs=2e-6)
+    assert row["q"] == pytest.approx(50, rel=1e-3)
+    assert row["fwhm_ghz"] == pytest.approx(2.4503 / 50, rel=1e-3)
     # |S11|^2 = x^2 / (1 + x^2) is 0.1 at x = 1/3, and 1/4 at x = 1/sqrt(3).
-    assert row["bandwidth_ghz"] == approx(2.4503 / 50 / 3, rel=2e-3)
+    assert row["bandwidth_ghz"] == pytest.approx(2.4503 / 50 / 3, rel=2e-3)
     legacy_width = analysis.observables["resonance"]["FWHM_of_magnitude"]
-    assert legacy_width == approx(2.4503 / 50 / 3**0.5, rel=2e-2)
+    assert legacy_width == pytest.approx(2.4503 / 50 / 3**0.5, rel=2e-2)
 
 
 def test_the_threshold_moves_the_band(analyst, rlc):
     row = analyst(rlc, threshold_db=-10 * np.log10(2).item()).columns
-    assert row["bandwidth_ghz"] == approx(2.4503 / 50, rel=1e-3)
+    assert row["bandwidth_ghz"] == pytest.approx(2.4503 / 50, rel=1e-3)
 
 
 def test_vswr_and_impedance_follow_the_files_reference(analyst, tmp_path):
     s11 = rlc_s11(F, f0_ghz=2.5, resistance_ohm=150, reference_ohm=75)
     row = analyst(touchstone(tmp_path / "a.s1p", F, s11, 75), frequencies_ghz=[2.51]).columns
-    assert (row["vswr_min"], row["z_in_real_ohm"], row["z_in_imag_ohm"]) == approx((2, 150, 0))
-    assert row["z_in_imag_ohm_at_2.51ghz"] == approx(50 * 200 * (2.51 / 2.5 - 2.5 / 2.51))
+    assert (row["vswr_min"], row["z_in_real_ohm"], row["z_in_imag_ohm"]) == pytest.approx(
+        (2, 150, 0)
+    )
+    assert row["z_in_imag_ohm_at_2.51ghz"] == pytest.approx(50 * 200 * (2.51 / 2.5 - 2.5 / 2.51))
     assert row["bandwidth_ghz"] is None
 
 
@@ -52,11 +53,13 @@ def test_every_resonance_is_listed_and_a_window_picks_one(analyst, tmp_path):
     s11 = rlc_s11(F, 2.0, 100) * rlc_s11(F, 3.0, 200, resistance_ohm=40)
     path = touchstone(tmp_path / "dual.s1p", F, s11)
     analysis = analyst(path)
-    assert analysis.columns["resonances_ghz"] == approx([2, 3], abs=1e-4)
-    assert [each["q"] for each in analysis.observables["resonances"]] == approx([100, 200], 1e-2)
+    assert analysis.columns["resonances_ghz"] == pytest.approx([2, 3], abs=1e-4)
+    assert [each["q"] for each in analysis.observables["resonances"]] == pytest.approx(
+        [100, 200], 1e-2
+    )
     assert len(analysis.columns["bands_ghz"]) == 2
-    assert analysis.columns["f0_ghz"] == approx(2, abs=1e-4)
-    assert analyst(path, window_ghz=[2.5, 3.5]).columns["f0_ghz"] == approx(3, abs=1e-4)
+    assert analysis.columns["f0_ghz"] == pytest.approx(2, abs=1e-4)
+    assert analyst(path, window_ghz=[2.5, 3.5]).columns["f0_ghz"] == pytest.approx(3, abs=1e-4)
 
 
 def test_a_dip_at_the_end_of_the_band_has_no_invented_figures(analyst, tmp_path):
@@ -65,12 +68,12 @@ def test_a_dip_at_the_end_of_the_band_has_no_invented_figures(analyst, tmp_path)
     assert analysis.numerical_status == "UNRESOLVED"
     assert "MINIMUM_IS_AN_ENDPOINT" in analysis.observables["resonance"]["validity_failures"]
     assert row["f0_ghz"] is row["q"] is row["band_high_ghz"] is row["bandwidth_ghz"] is None
-    assert row["band_low_ghz"] == approx(3.502 * (1 - 1 / 300), rel=1e-4)
+    assert row["band_low_ghz"] == pytest.approx(3.502 * (1 - 1 / 300), rel=1e-4)
 
 
 def test_a_dip_that_never_climbs_to_half_power_has_a_frequency_but_no_q(analyst, tmp_path):
     analysis = analyst(touchstone(tmp_path / "a.s1p", F, rlc_s11(F, 3.472)))
-    assert analysis.columns["f0_ghz"] == approx(3.472, abs=1e-5)
+    assert analysis.columns["f0_ghz"] == pytest.approx(3.472, abs=1e-5)
     assert analysis.columns["q"] is None
     assert "no width" in analysis.unresolved[0]
 
@@ -88,24 +91,28 @@ def test_an_undersampled_resonance_is_called_so(analyst, tmp_path):
 
 def test_a_line_gives_its_loss_delay_and_phase(analyst, line):
     row = analyst(line, frequencies_ghz=[2.1995]).columns
-    assert (row["insertion_loss_db"], row["group_delay_ns"]) == approx((0.5, 1.25))
-    assert row["s21_phase_deg_at_2.1995ghz"] == approx(360 * (3 - 2.1995 * 1.25))
+    assert (row["insertion_loss_db"], row["group_delay_ns"]) == pytest.approx((0.5, 1.25))
+    assert row["s21_phase_deg_at_2.1995ghz"] == pytest.approx(360 * (3 - 2.1995 * 1.25))
     assert row["passband_width_ghz"] is row["s11_min_db"] is None
 
 
 def test_a_phase_is_interpolated_across_its_wrap(analyst, line):
     measure = {"name": "p", "channel": "S21", "quantity": "phase", "frequency_ghz": 2.0005}
-    assert analyst(line, measures=[measure]).columns["p"] == approx(180 - 360 * 0.0005 * 1.25)
+    assert analyst(line, measures=[measure]).columns["p"] == pytest.approx(
+        180 - 360 * 0.0005 * 1.25
+    )
 
 
 def test_a_band_pass_gives_its_half_power_band_and_its_peak(analyst, tmp_path):
     s21 = 0.9 * lorentzian(F, 2.5, 100)
     path = touchstone(tmp_path / "filter.s2p", F, [[1 - s21, s21], [s21, 1 - s21]])
     row = analyst(path, channel="S2,1").columns
-    assert (row["passband_low_ghz"], row["passband_high_ghz"]) == approx((2.4875, 2.5125), 1e-5)
-    assert row["insertion_loss_db"] == approx(-20 * np.log10(0.9))
-    assert row["group_delay_ns"] == approx(100 / (np.pi * 2.5), rel=1e-2)
-    assert (row["f0_ghz"], row["q"]) == approx((2.5, 100), rel=2e-3)
+    assert (row["passband_low_ghz"], row["passband_high_ghz"]) == pytest.approx(
+        (2.4875, 2.5125), 1e-5
+    )
+    assert row["insertion_loss_db"] == pytest.approx(-20 * np.log10(0.9))
+    assert row["group_delay_ns"] == pytest.approx(100 / (np.pi * 2.5), rel=1e-2)
+    assert (row["f0_ghz"], row["q"]) == pytest.approx((2.5, 100), rel=2e-3)
 
 
 def test_a_dividers_isolation_is_between_its_outputs(analyst, tmp_path):
@@ -113,7 +120,7 @@ def test_a_dividers_isolation_is_between_its_outputs(analyst, tmp_path):
     s = [[0.01, arm, arm], [arm, 0.01, 0.01 * F], [arm, 0.01 * F, 0.01]]
     row = analyst(touchstone(tmp_path / "divider.s3p", F, s)).columns
     assert (row["transmission_channel"], row["isolation_channel"]) == ("S2,1", "S3,2")
-    assert (row["insertion_loss_db"], row["isolation_db"]) == approx((3.0103, 29.1186), 1e-4)
+    assert (row["insertion_loss_db"], row["isolation_db"]) == pytest.approx((3.0103, 29.1186), 1e-4)
 
 
 def test_measures_over_a_band_include_its_edges(analyst, tmp_path):
@@ -121,7 +128,7 @@ def test_measures_over_a_band_include_its_edges(analyst, tmp_path):
     band = {"quantity": "Magnitude", "band_ghz": [1.5, 2.75]}
     measures = [{"name": name, "statistic": name, **band} for name in ("min", "max", "mean")]
     row = analyst(touchstone(tmp_path / "a.s1p", coarse, coarse / 10), measures=measures).columns
-    assert (row["min"], row["max"], row["mean"]) == approx((0.15, 0.275, 0.2125))
+    assert (row["min"], row["max"], row["mean"]) == pytest.approx((0.15, 0.275, 0.2125))
 
 
 def test_requirements_give_a_verdict_and_a_margin(analyst, rlc):
@@ -132,8 +139,8 @@ def test_requirements_give_a_verdict_and_a_margin(analyst, rlc):
     ]
     row = analyst(rlc, requirements=requirements).columns
     worst_db = 20 * np.log10(np.abs(rlc_s11(np.array([2.445, 2.40]), 2.4503)))
-    assert [row["narrow_margin"], row["wide_margin"]] == approx(-10 - worst_db)
-    assert row["requirement_3_margin"] == approx(0.0047, abs=1e-5)
+    assert [row["narrow_margin"], row["wide_margin"]] == pytest.approx(-10 - worst_db)
+    assert row["requirement_3_margin"] == pytest.approx(0.0047, abs=1e-5)
     verdicts = [row[f"{name}_pass"] for name in ("narrow", "wide", "requirement_3", "requirements")]
     assert verdicts == [True, False, True, False]
 

@@ -3,7 +3,6 @@
 import os
 
 import pytest
-from pytest import approx  # noqa: PT013
 
 
 def hash_style(label, *values, unit="GHz"):
@@ -32,7 +31,7 @@ def column_style(label, *values):
 def test_the_scale_comes_from_the_file_and_no_phase_is_invented(analyst, saved, text, warning):
     analysis = analyst(saved(text), frequencies_ghz=[2])
     row = analysis.columns
-    assert (row["s11_min_db"], row["s11_min_ghz"]) == approx((-20, 2))
+    assert (row["s11_min_db"], row["s11_min_ghz"]) == pytest.approx((-20, 2))
     assert row["z_in_real_ohm"] is row["s11_phase_deg_at_2ghz"] is None
     assert [file.column for file in analysis.files] == ["csv"]
     assert [warning in each for each in analyst.inventory.warnings] == [True] * bool(warning)
@@ -47,7 +46,7 @@ def test_the_scale_comes_from_the_file_and_no_phase_is_invented(analyst, saved, 
 )
 def test_complex_columns_give_an_impedance(analyst, saved, label, row):
     columns = analyst(saved(hash_style(label, row))).columns
-    assert (columns["z_in_real_ohm"], columns["z_in_imag_ohm"]) == approx((0, 75), abs=1e-9)
+    assert (columns["z_in_real_ohm"], columns["z_in_imag_ohm"]) == pytest.approx((0, 75), abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +63,7 @@ def test_complex_columns_give_an_impedance(analyst, saved, label, row):
 )
 def test_nothing_else_is_taken_for_s11(analyst, saved, label, values, column, expected):
     row = analyst(saved(hash_style(label, *values))).columns
-    assert row[column] == approx(expected)
+    assert row[column] == pytest.approx(expected)
     assert "s11_min_db" not in row
 
 
@@ -76,9 +75,9 @@ def test_a_gain_in_one_plane_is_called_a_cut(analyst, saved):
 
 def test_each_curve_is_a_row_and_a_channel_picks_among_them(analyst, saved):
     path = saved(hash_style("S1,1 [Magnitude]", -1, -9) + hash_style("S2,2 [Magnitude]", -7, -2))
-    assert [each.columns["s11_min_db"] for each in analyst.all(path)] == approx([-9, -7])
+    assert [each.columns["s11_min_db"] for each in analyst.all(path)] == pytest.approx([-9, -7])
     assert analyst.inventory.datasets[1].parameters == {"L": 30, "Mesh Pass": 2}
-    assert analyst(path, channel="S22").columns["s11_min_db"] == approx(-7)
+    assert analyst(path, channel="S22").columns["s11_min_db"] == pytest.approx(-7)
     assert "S2,2" in analyst.refusal(path, channel="S2,1").message
 
 
@@ -105,7 +104,7 @@ def test_each_curve_is_a_row_and_a_channel_picks_among_them(analyst, saved):
 )
 def test_what_cannot_be_known_must_be_stated(analyst, saved, text, stated, column, expected):
     assert "spec.data_format" in analyst.refusal(saved(text)).hint
-    assert analyst(saved(text), data_format=stated).columns[column] == approx(expected)
+    assert analyst(saved(text), data_format=stated).columns[column] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pytest import approx  # noqa: PT013
 
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.results.neutral import FarfieldFile, SolveOutput
@@ -38,12 +37,12 @@ def test_a_half_wave_dipole_has_2_15_dbi_and_78_degrees(analyst, tmp_path, axis)
     row = analyst(
         ffs(tmp_path / "a.ffs", half_wave_dipole(axis), efficiency=0.8, match=0.5)
     ).columns
-    assert row["peak_directivity_dbi"] == approx(2.15, abs=0.005)
-    assert row["hpbw_deg"] == approx(78.1, abs=0.3)
-    assert row["peak_gain_dbi"] == approx(2.15 - 0.969, abs=0.005)
-    assert row["peak_realized_gain_dbi"] == approx(2.15 - 3.979, abs=0.005)
-    assert (row["radiation_efficiency"], row["total_efficiency"]) == approx((0.8, 0.4))
-    assert row["front_to_back_db"] == approx(0, abs=0.01)
+    assert row["peak_directivity_dbi"] == pytest.approx(2.15, abs=0.005)
+    assert row["hpbw_deg"] == pytest.approx(78.1, abs=0.3)
+    assert row["peak_gain_dbi"] == pytest.approx(2.15 - 0.969, abs=0.005)
+    assert row["peak_realized_gain_dbi"] == pytest.approx(2.15 - 3.979, abs=0.005)
+    assert (row["radiation_efficiency"], row["total_efficiency"]) == pytest.approx((0.8, 0.4))
+    assert row["front_to_back_db"] == pytest.approx(0, abs=0.01)
     assert (row["side_lobe_db"], row["axial_ratio_db"]) == (None, 40)
 
 
@@ -52,8 +51,10 @@ def test_a_beam_at_theta_0_is_measured_across_the_pole(analyst, tmp_path, n):
     row = analyst(ffs(tmp_path / "a.ffs", cosine_beam(n))).columns
     width_deg = 2 * np.degrees(np.arccos(0.5 ** (1 / n)))
     assert row["beam_theta_deg"] == 0
-    assert row["peak_directivity_dbi"] == approx(10 * np.log10(2 * (n + 1)), abs=0.005)
-    assert (row["hpbw_elevation_deg"], row["hpbw_cross_deg"]) == approx([width_deg] * 2, abs=0.2)
+    assert row["peak_directivity_dbi"] == pytest.approx(10 * np.log10(2 * (n + 1)), abs=0.005)
+    assert (row["hpbw_elevation_deg"], row["hpbw_cross_deg"]) == pytest.approx(
+        [width_deg] * 2, abs=0.2
+    )
     assert row["front_to_back_db"] is None
 
 
@@ -63,7 +64,7 @@ def test_the_two_principal_planes_are_told_apart(analyst, tmp_path):
         return 0.5 ** (2 * (theta / width) ** 2), 0
 
     row = analyst(ffs(tmp_path / "a.ffs", fan, step_deg=3)).columns
-    assert (row["hpbw_elevation_deg"], row["hpbw_cross_deg"]) == approx((30, 80), abs=0.2)
+    assert (row["hpbw_elevation_deg"], row["hpbw_cross_deg"]) == pytest.approx((30, 80), abs=0.2)
 
 
 def test_a_steered_beam_gives_its_direction_and_true_widths(analyst, tmp_path):
@@ -74,23 +75,23 @@ def test_a_steered_beam_gives_its_direction_and_true_widths(analyst, tmp_path):
 
     row = analyst(ffs(tmp_path / "a.ffs", steered)).columns
     assert (row["beam_theta_deg"], row["beam_phi_deg"]) == (40, 350)
-    assert (row["hpbw_elevation_deg"], row["hpbw_cross_deg"]) == approx([65.53] * 2, abs=0.3)
+    assert (row["hpbw_elevation_deg"], row["hpbw_cross_deg"]) == pytest.approx([65.53] * 2, abs=0.3)
 
 
 def test_a_uniform_line_source_has_side_lobes_13_26_db_down(analyst, tmp_path):
     path = ffs(tmp_path / "a.ffs", lambda theta, _: (np.sinc(2.5 * np.cos(theta)), 0), step_deg=2.5)
-    assert analyst(path).columns["side_lobe_db"] == approx(-13.26, abs=0.02)
+    assert analyst(path).columns["side_lobe_db"] == pytest.approx(-13.26, abs=0.02)
 
 
 def test_a_back_lobe_gives_front_to_back(analyst, tmp_path):
     row = analyst(ffs(tmp_path / "a.ffs", cosine_beam(4, back=0.1))).columns
-    assert (row["front_to_back_db"], row["side_lobe_db"]) == approx((20, -20))
+    assert (row["front_to_back_db"], row["side_lobe_db"]) == pytest.approx((20, -20))
 
 
 @pytest.mark.parametrize(("quadrature", "ratio_db"), [(1, 0), (-1, 0), (0.5, 6.0206)])
 def test_axial_ratio_of_circular_and_elliptical_fields(analyst, tmp_path, quadrature, ratio_db):
     row = analyst(ffs(tmp_path / "a.ffs", cosine_beam(4, quadrature))).columns
-    assert row["axial_ratio_db"] == approx(ratio_db, abs=1e-4)
+    assert row["axial_ratio_db"] == pytest.approx(ratio_db, abs=1e-4)
 
 
 def test_a_wrong_stated_power_is_reported_and_not_believed(analyst, tmp_path, saved):
@@ -98,7 +99,7 @@ def test_a_wrong_stated_power_is_reported_and_not_believed(analyst, tmp_path, sa
     first = next(at for at, line in enumerate(lines) if "Radiated" in line) + 1
     lines[first : first + 3] = ["0.5"] * 3
     analysis = analyst(saved("\n".join(lines), "b.ffs"))
-    assert analysis.columns["peak_gain_dbi"] == approx(2.15, abs=0.005)
+    assert analysis.columns["peak_gain_dbi"] == pytest.approx(2.15, abs=0.005)
     assert "stated 0.5 W" in analysis.warnings[0]
 
 
@@ -106,15 +107,17 @@ def test_radiator_mode_gives_the_legacy_observables_and_grid(analyst, tmp_path):
     path = ffs(tmp_path / "a.ffs", half_wave_dipole())
     observables = analyst(path, extract_mode="Radiator_Farfield", farfield=REQUEST).observables
     readback = observables["angular_readback"]
-    assert observables["farfield_quantities"]["DIRECTIVITY"]["peak_linear"] == approx(1.641, 1e-3)
+    assert observables["farfield_quantities"]["DIRECTIVITY"]["peak_linear"] == pytest.approx(
+        1.641, 1e-3
+    )
     assert observables["s_parameters"] == {"status": "NO_REFLECTION_CHANNEL"}
     assert readback["beam_direction"]["maximum_topology"] == "NEAR_DEGENERATE_AZIMUTH_RING"
-    assert readback["HPBW_result"]["left_3db_angle_deg"] == approx(90 - 39.05, abs=0.15)
+    assert readback["HPBW_result"]["left_3db_angle_deg"] == pytest.approx(90 - 39.05, abs=0.15)
     grid = Path(readback["artifact"]["path"])
     points = json.loads(grid.read_text())["points"]
     assert (grid.name, len(points)) == ("radiator_angular_grid.json", 19 * 4)
     assert (points[19 + 6]["theta"], points[19 + 6]["phi"]) == (60, 90)
-    assert points[19 + 6]["E_total_sq"] == approx(2 / 3)
+    assert points[19 + 6]["E_total_sq"] == pytest.approx(2 / 3)
 
 
 def test_the_named_monitor_is_chosen_among_several(analyst, tmp_path):
@@ -127,7 +130,7 @@ def test_the_named_monitor_is_chosen_among_several(analyst, tmp_path):
     solved = Solved(str(tmp_path), output)
 
     analysis = analyst.of_solved(solved, stem="p7", farfield=REQUEST)
-    assert analysis.columns["peak_directivity_dbi"] == approx(10, abs=0.01)
+    assert analysis.columns["peak_directivity_dbi"] == pytest.approx(10, abs=0.01)
     assert len(analysis.observables["farfields"]) == 3
     assert all(Path(file.path).name.startswith("p7") for file in analysis.files)
     with pytest.raises(InputError, match=r"at 3 GHz; the result has farfield \(f=2.0\) \[1\]"):
@@ -151,7 +154,7 @@ def test_a_result_without_a_far_field_says_what_it_has(analyst, tmp_path):
 def test_a_cut_gives_its_own_peak_and_says_so(analyst, saved, directions):
     analysis = analyst(saved(text_export(directions, cosine_db, "Abs(Grlz)[dB    ]")))
     row = analysis.columns
-    assert (row["peak_realized_gain_dbi"], row["hpbw_deg"]) == approx((10, 65.53), abs=0.02)
+    assert (row["peak_realized_gain_dbi"], row["hpbw_deg"]) == pytest.approx((10, 65.53), abs=0.02)
     assert row["peak_directivity_dbi"] is row["hpbw_cross_deg"] is row["side_lobe_db"] is None
     assert "only a cut" in analysis.warnings[0]
 
@@ -164,18 +167,20 @@ def test_half_a_beam_has_no_width(analyst, saved):
 def test_an_azimuth_cut_wraps_through_phi_0(analyst, saved):
     export = text_export([(90, phi) for phi in range(360)], lambda _, phi: cosine_db(phi - 10, 0))
     row = analyst(saved(export)).columns
-    assert (row["beam_phi_deg"], row["hpbw_cross_deg"]) == approx((10, 65.53), abs=0.02)
+    assert (row["beam_phi_deg"], row["hpbw_cross_deg"]) == pytest.approx((10, 65.53), abs=0.02)
 
 
 def test_a_sphere_of_gain_gives_directivity_and_efficiency_and_stays_negative(analyst, saved):
     sphere = [(theta, phi) for phi in range(0, 360, 15) for theta in range(0, 181, 5)]
     export = text_export(sphere, lambda *at: cosine_db(*at) - 13, "Abs(Gain)[dBi   ]")
     row = analyst(saved(export)).columns
-    assert (row["peak_gain_dbi"], row["peak_directivity_dbi"]) == approx((-3, 10), abs=0.01)
-    assert row["radiation_efficiency"] == approx(10**-1.3, rel=2e-3)
+    assert (row["peak_gain_dbi"], row["peak_directivity_dbi"]) == pytest.approx((-3, 10), abs=0.01)
+    assert row["radiation_efficiency"] == pytest.approx(10**-1.3, rel=2e-3)
 
 
 def test_a_linear_export_is_not_taken_for_db(analyst, saved):
     cut = [(theta, 0) for theta in range(-90, 91)]
     export = text_export(cut, lambda *at: 10 ** (cosine_db(*at) / 10) * 2, "Abs(Dir.)[      ]")
-    assert analyst(saved(export)).columns["peak_directivity_dbi"] == approx(13.0103, abs=1e-3)
+    assert analyst(saved(export)).columns["peak_directivity_dbi"] == pytest.approx(
+        13.0103, abs=1e-3
+    )

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import skrf
-from pytest import approx  # noqa: PT013
 
 from tests.results.closed_forms import touchstone
 
@@ -34,8 +33,8 @@ def test_scikit_rf_reads_back_every_channel(analyst, tmp_path, ports):
     s = np.random.default_rng(0).normal(size=(ports, ports, 4, 2)).view(complex)[..., 0] / 9
     path = touchstone(tmp_path / f"a.s{ports}p", np.arange(4.0), [list(row) for row in s], 75)
     network = written(analyst(path))
-    assert network.s == approx(s.transpose(2, 0, 1))
-    assert network.f == approx(np.arange(4) * 1e9)
+    assert network.s == pytest.approx(s.transpose(2, 0, 1))
+    assert network.f == pytest.approx(np.arange(4) * 1e9)
     assert (network.z0 == 75).all()
 
 
@@ -50,7 +49,7 @@ def test_scikit_rf_reads_back_every_channel(analyst, tmp_path, ports):
 def test_version_2_keeps_its_order_and_references(analyst, saved, order, matrix, numbers, expected):
     text = VERSION_2.format(order=order, matrix=matrix, numbers=numbers)
     network = written(analyst(saved(text, "a.ts")))
-    assert network.s[0] == approx(np.array(expected))
+    assert network.s[0] == pytest.approx(np.array(expected))
     assert (list(network.z0[0]), network.f[0]) == ([50, 75], 1e8)
 
 
@@ -68,13 +67,13 @@ def test_version_2_keeps_its_order_and_references(analyst, saved, order, matrix,
 )
 def test_every_spelling_of_150_ohm_at_1_ghz(analyst, saved, text):
     row = analyst(saved(text, "a.S1P")).columns
-    assert (row["s11_min_ghz"], row["z_in_real_ohm"]) == approx((1, 150), rel=1e-5)
+    assert (row["s11_min_ghz"], row["z_in_real_ohm"]) == pytest.approx((1, 150), rel=1e-5)
 
 
 def test_a_renamed_file_with_noise_data_is_read(analyst, saved):
     rows = "1 .1 0 2 0 .01 0 .1 0\n2 .1 0 2 0 .01 0 .1 0\n1 1.5 .3 40 .2\n"
     row = analyst(saved("# GHz S MA R 50\n" + rows, "amplifier.txt")).columns
-    assert (row["insertion_loss_db"], row["isolation_db"]) == approx((-6.0206, 40))
+    assert (row["insertion_loss_db"], row["isolation_db"]) == pytest.approx((-6.0206, 40))
 
 
 def test_an_unrenormalised_export_has_no_impedance_even_when_read_back(analyst, saved, tmp_path):
@@ -96,7 +95,7 @@ def test_csts_port_assignment_and_parameters_are_kept(analyst, tmp_path):
         'Touchstone port 2 = CST MWS port Zmin ("") mode 1',
     ]
     path = touchstone(tmp_path / "a.s2p", np.ones(1), [[0.6, 0.8], [0.8, 0.1]], comments=comments)
-    assert analyst(path, incident_mode="Zmax(1)").columns["r_max"] == approx(0.36)
+    assert analyst(path, incident_mode="Zmax(1)").columns["r_max"] == pytest.approx(0.36)
     assert analyst.inventory.datasets[0].parameters == {"a": 1.5, "kind": "round"}
 
 

@@ -54,3 +54,5 @@ class RunReport(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
     spec: AnalysisSpec = AnalysisSpec()
     """The task's own, without any point's overrides."""
+    files: tuple[OutputFile, ...] = ()
+    """What the run has drawn already, such as an optimisation's progress."""

@@ -39,7 +39,7 @@ def write_run_outputs(report: RunReport, folder: Path) -> tuple[OutputFile, ...]
             outputs.write_plot("sweep", "overlay", canvas.png(sweep.overlay(title, curves)))
         if axes := sweep.figures_against_parameter(rows, report.spec):
             outputs.write_plot("sweep", "figures", canvas.png(axes))
-    page = _page(report, outputs.files).encode(errors="replace")
+    page = _page(report, [*report.files, *outputs.files]).encode(errors="replace")
     outputs.write("report", "REPORT_HTML", "report.html", page)
     return tuple(outputs.files)
 

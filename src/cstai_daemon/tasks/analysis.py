@@ -147,7 +147,7 @@ class AnalysisSpec(Struct, frozen=True, kw_only=True):
     farfield: FarfieldRequest | None = None
     channel: str | None = None
     window_ghz: Band | None = None
-    threshold_db: Annotated[float, Meta(ge=-200, lt=0)] = -10.0
+    threshold_db: float = -10.0
     resonance_kind: Literal["dip", "peak"] | None = None
     frequencies_ghz: Annotated[tuple[Ghz, ...], Meta(max_length=MAX_QUESTIONS)] = ()
     measures: Annotated[tuple[Measure, ...], Meta(max_length=MAX_QUESTIONS)] = ()
@@ -168,6 +168,8 @@ class AnalysisSpec(Struct, frozen=True, kw_only=True):
             raise ValueError("incident_mode is a Floquet mode, such as 'Zmin(1)' or 'Zmax(2)'")
         if self.channel is not None:
             parse_channel(self.channel)
+        if not -200 <= self.threshold_db < 0:
+            raise ValueError("threshold_db is a level below 0, such as -10")
         _check_band("window_ghz", self.window_ghz)
         for column, count in Counter(self.own_columns).items():
             if count > 1:
