@@ -5,9 +5,12 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 
-from tests.interop.toolbox import ROOT, UV, conda_env, installed, run
+from filelock import FileLock
+
+from tests.interop.toolbox import ROOT, TOOLS, UV, conda_env, installed, run
 
 PYTHON_VERSION = "3.12"
 NODE_VERSION = "22"
@@ -27,14 +30,24 @@ def windows_path(path: Path) -> str:
 
 
 class Wine:
-    """Installs what is missing. Leaving its block ends every process of our own Wine prefix."""
+    """A block in which Wine runs. It has the prefix to itself, and ends the server it started."""
 
-    def __init__(self) -> None:
-        _install_wine()
-        self.python = _python()
-        self.node = conda_env("wine-node", f"nodejs={NODE_VERSION}", platform="win-64") / "node.exe"
-        self.prefix = installed("wine-prefix", run("wine", "--version"), self._create_prefix)
-        self.env = self._env(self.prefix)
+    def __enter__(self) -> "Wine":
+        TOOLS.mkdir(exist_ok=True)
+        with ExitStack() as stack:
+            stack.enter_context(FileLock(TOOLS / "wine.lock"))
+            self._install()
+            # Started by a test's command, Wine's services would hold its output pipe open.
+            quiet = {"env": self.env, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            if subprocess.run(["wineserver", "--persistent"], **quiet).returncode == 0:
+                stack.callback(subprocess.run, ["wineserver", "--wait"], **quiet)
+                stack.callback(subprocess.run, ["wineserver", "--kill"], **quiet)
+            subprocess.run(["wine", "cmd", "/c", "exit"], **quiet)
+            self._leave = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._leave.close()
 
     def run(self, *command: str | Path, env: dict[str, str] | None = None) -> tuple[int, str]:
         """The exit status and all output. Python cannot start with a Linux file as stdout."""
@@ -48,15 +61,13 @@ class Wine:
         )
         return done.returncode, done.stdout.decode(errors="replace")
 
-    def __enter__(self) -> "Wine":
-        # Started by a test's command, Wine's services would hold its output pipe open.
-        quiet = {"env": self.env, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        subprocess.run(["wineserver", "--persistent"], **quiet)
-        subprocess.run(["wine", "cmd", "/c", "exit"], **quiet)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        subprocess.run(["wineserver", "--kill"], env=self.env)
+    def _install(self) -> None:
+        _install_wine()
+        self.python = _python()
+        self.node = conda_env("wine-node", f"nodejs={NODE_VERSION}", platform="win-64") / "node.exe"
+        self.env = self._env(
+            installed("wine-prefix", run("wine", "--version"), self._create_prefix)
+        )
 
     def _env(self, prefix: Path) -> dict[str, str]:
         programs = [self.python.parent / "Library" / "bin", self.node.parent]

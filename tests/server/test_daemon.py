@@ -15,6 +15,7 @@ from cstai_daemon import __version__
 from cstai_daemon.client.access import describe_access, grants_only_its_owner
 from cstai_daemon.core.endpoint import read_endpoint
 from cstai_daemon.core.errors import CstAiError
+from cstai_daemon.core.files import remove
 from cstai_daemon.core.process import identify
 from tests.support.daemon import SERVER, wait_until
 
@@ -103,7 +104,7 @@ def test_an_idle_daemon_leaves(start_daemon):
 
 def test_a_deleted_endpoint_file_comes_back(daemon):
     before = read_endpoint(daemon.home)
-    os.unlink(daemon.home.endpoint)
+    remove(Path(daemon.home.endpoint))
     assert wait_until(lambda: read_endpoint(daemon.home)) == before
 
 

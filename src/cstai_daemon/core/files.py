@@ -6,12 +6,12 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-_REPLACE_PATIENCE_S = 2.0
+_READER_PATIENCE_S = 2.0
 
 
 @contextmanager
@@ -42,14 +42,12 @@ def copy_atomic(source: Path, target: Path) -> None:
 
 def replace(source: Path, target: Path) -> None:
     """`os.replace`, waiting a little for Windows, which refuses while a reader has the target."""
-    deadline = time.monotonic() + _REPLACE_PATIENCE_S
-    while True:
-        try:
-            return os.replace(source, target)
-        except PermissionError:
-            if os.name != "nt" or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
+    _despite_readers(lambda: os.replace(source, target))
+
+
+def remove(path: Path) -> None:
+    """Delete the file if it exists, with the same patience as `replace`."""
+    _despite_readers(lambda: path.unlink(missing_ok=True))
 
 
 def is_same_file(path: str, known: os.stat_result) -> bool:
@@ -70,6 +68,17 @@ def hash_file(path: Path) -> str:
         while chunk := stream.read(1 << 20):
             digest.update(chunk)
     return "sha256:" + digest.hexdigest()
+
+
+def _despite_readers(change: Callable[[], None]) -> None:
+    deadline = time.monotonic() + _READER_PATIENCE_S
+    while True:
+        try:
+            return change()
+        except PermissionError:
+            if os.name != "nt" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
 
 
 def _sync_folder(folder: Path) -> None:

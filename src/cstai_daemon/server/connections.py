@@ -1,5 +1,8 @@
 """Many clients at once, none of which can hold up another."""
 
+import math
+from contextlib import suppress
+
 import anyio
 import structlog
 from anyio.abc import ByteStream
@@ -80,12 +83,12 @@ class Server:
         )
         log.warning("connection.refused", reason=error.message)
         async with stream:
-            try:
-                with anyio.move_on_after(_FAREWELL_S):
-                    await stream.send(rpc.refusal(error) + b"\n")
-                    await stream.receive()  # Else its write could fail, and hide our reply.
-            except (anyio.EndOfStream, anyio.BrokenResourceError):
-                pass
+            with (
+                suppress(anyio.EndOfStream, anyio.BrokenResourceError),
+                anyio.move_on_after(_FAREWELL_S),
+            ):
+                await stream.send(rpc.refusal(error) + b"\n")
+                await stream.receive()  # Else its write could fail, and hide our reply.
 
 
 class Connection:
@@ -101,6 +104,7 @@ class Connection:
         self._slots = anyio.Semaphore(server.limits.requests_in_flight, fast_acquire=True)
         self._sending = anyio.Lock(fast_acquire=True)
         self._whole = anyio.CancelScope()
+        self._drop_reason = "it did not read its reply in time"  # That is what its deadline means.
         self._awaited: set[anyio.CancelScope] = set()
         self._has_been_refused = False
 
@@ -109,8 +113,7 @@ class Connection:
         return self._lines.buffered_bytes + self._in_flight_bytes
 
     def drop(self, reason: str) -> None:
-        if not self._whole.cancel_called:
-            log.warning("connection.dropped", reason=reason)
+        self._drop_reason = reason
         self._server.connections.discard(self)
         self._whole.cancel()
 
@@ -119,6 +122,8 @@ class Connection:
             async with self._stream:
                 with self._whole:
                     await self._serve_requests()
+                if self._whole.cancel_called:
+                    log.warning("connection.dropped", reason=self._drop_reason)
         except Exception:
             log.exception("connection.crashed")
         finally:
@@ -191,11 +196,8 @@ class Connection:
         await self._send(rpc.refusal(error))
 
     async def _send(self, reply: bytes) -> None:
-        try:
-            async with self._sending:
-                with anyio.fail_after(self._server.limits.transfer_s):
-                    await self._stream.send(reply + b"\n")
-        except TimeoutError:
-            self.drop("it did not read its reply in time")
-        except anyio.BrokenResourceError:
-            pass  # It has left, which the reader will find.
+        async with self._sending:
+            self._whole.deadline = anyio.current_time() + self._server.limits.transfer_s
+            with suppress(anyio.BrokenResourceError):  # It has left, which the reader will find.
+                await self._stream.send(reply + b"\n")
+            self._whole.deadline = math.inf

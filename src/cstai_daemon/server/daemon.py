@@ -15,7 +15,7 @@ import structlog
 from cstai_daemon import __version__
 from cstai_daemon.core.endpoint import read_endpoint
 from cstai_daemon.core.errors import CstAiError, InputError
-from cstai_daemon.core.files import is_same_file, write_atomic
+from cstai_daemon.core.files import is_same_file, remove, write_atomic
 from cstai_daemon.core.home import Home
 from cstai_daemon.runs.runtime import Runtime, open_runtime
 from cstai_daemon.server.connections import Server
@@ -83,7 +83,7 @@ class Daemon:
             for task in (self._server.serve, self._watch, self._drain, self._obey_signals):
                 tasks.start_soon(task)
             await anyio.lowlevel.checkpoint()  # Signals are ours before anyone learns our pid.
-            Path(self._home.stop_marker).unlink(missing_ok=True)
+            remove(Path(self._home.stop_marker))
             self._announce()
             log.info("daemon.started", **self._endpoint())
             await self._ending.wait()
@@ -129,7 +129,7 @@ class Daemon:
         self._ending.set()
         with suppress(OSError):
             if read_endpoint(self._home) == self._endpoint():  # Else it is our successor's.
-                os.unlink(self._home.endpoint)
+                remove(Path(self._home.endpoint))
 
     def _end_on_purpose(self, reason: str, client: str | None = None) -> None:
         """Waiting clients restart a daemon that vanishes, unless they find the marker."""

@@ -7,6 +7,7 @@ from typing import Protocol
 from anyio.abc import ByteStream
 
 from cstai_daemon.core.endpoint import read_endpoint
+from cstai_daemon.core.files import remove
 from cstai_daemon.core.home import Home
 
 
@@ -27,7 +28,7 @@ class Listener(Protocol):
 async def listen(home: Home) -> Listener:
     """Start listening. The caller holds the home's lock, so whatever is there is stale."""
     stale = read_endpoint(home)
-    Path(home.endpoint).unlink(missing_ok=True)
+    remove(Path(home.endpoint))
     if sys.platform == "win32":
         from cstai_daemon.server.named_pipe import PipeListener
 

@@ -5,7 +5,7 @@ member, and runs methods in tasks of its own, whose cancellation would pierce an
 """
 
 import codecs
-import functools
+import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal
 
@@ -82,7 +82,6 @@ class Dispatcher:
 
 
 def _guarded(name: str, method: Method) -> Callable[..., Any]:
-    @functools.wraps(method)  # jsonrpcserver checks the parameters against the signature.
     async def call(*args: Any, **kwargs: Any) -> Result:
         try:
             try:
@@ -93,6 +92,8 @@ def _guarded(name: str, method: Method) -> Callable[..., Any]:
             log.exception("request.crashed", method=name)
             return Error(codes.ERROR_INTERNAL_ERROR, "Internal error")
 
+    # jsonrpcserver checks the parameters against this, and would work it out for each request.
+    call.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
     return call
 
 
