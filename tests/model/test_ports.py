@@ -122,3 +122,15 @@ def test_a_picked_face_that_has_moved_or_grown_is_refused(parameters):
     found = refusal(*picked_guide(), parameters=parameters)
     redefined = geometry(*picked_guide(), parameters=parameters, extra=advised_block(found))
     assert redefined.ports[0].face == "zmax"
+
+
+def test_a_face_port_between_straight_edges_has_a_quarter_of_their_length_as_radius():
+    edges = 'Pick.PickEdgeFromId "c:low", "1", "1"\nPick.PickEdgeFromId "c:high", "5", "5"'
+    port = discrete_port((2, 0, 0), (2, 0, 1), picked=True).replace("Port\n", "FacePort\n")
+    assert geometry(*PLATES, edges, port, parameters=AS_PICKED).ports[0].radius_m == 1
+
+
+def test_a_model_with_a_refused_port_can_still_be_sketched():
+    evaluation = read(*PICKED_GAP, parameters=AS_PICKED | {"g": 2})
+    assert evaluation.geometry is None
+    assert (len(evaluation.sketch.solids), evaluation.sketch.ports) == (2, ())

@@ -32,9 +32,8 @@ def test_const_sigma_is_the_conductivity_that_gives_tand_at_its_frequency():
     model = '.TanDModel "ConstSigma"', '.TanDFreq "500"', '.SetMaterialUnit "MHz", "mm"'
     material = geometry(*filled(*LOSSY, *model)).solids[0].material
     assert material.tan_delta == 0
-    assert material.conductivity_s_per_m == pytest.approx(
-        2 * math.pi * 5e8 * 8.854e-12 * 4 * 0.02, 1e-4
-    )
+    expected = 2 * math.pi * 5e8 * 8.854e-12 * 4 * 0.02
+    assert material.conductivity_s_per_m == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_loss_tangent_that_cst_would_ignore_is_ignored_aloud():

@@ -197,6 +197,7 @@ def test_a_point_list_is_extruded_along_u_cross_v():
         ('Solid.SliceShape "a", "c"', "Solid.SliceShape"),
         ('Material.Reset\nMaterial.Name "m"\nMaterial.Melt', "Material.Melt"),
         (brick("b", x=(0, 0), y=(0, 0)), "only a line"),
+        (brick("b", x=(2, 3)) + '\nSolid.Intersect "c:a", "c:b"', "nothing is left"),
     ],
 )
 def test_what_is_not_built_is_refused_by_name(code, name):

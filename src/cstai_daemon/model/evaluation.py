@@ -32,6 +32,8 @@ class Evaluation(Struct, frozen=True, kw_only=True):
     """History that applies the edits in CST: extra blocks, then the band, then monitors."""
     geometry: Geometry | None = None
     """None exactly when `faults` or `unsupported` say why."""
+    sketch: Geometry | None = None
+    """Without a `geometry`, the parts that are known: fit to draw, never to solve."""
     unsupported: tuple[Finding, ...] = ()
     """What only CST can build."""
     approximations: tuple[str, ...] = ()

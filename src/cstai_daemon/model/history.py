@@ -60,11 +60,12 @@ def _evaluate(source: ModelSource, edits: Edits, replay: Replay) -> Evaluation:
         frequency_unit=_if_known(lambda: units.project_unit(model, "frequency")),
         imported_files=_imported_files(source, model),
     )
-    geometry = None
+    built = None
     if not findings.faults:
         band_hz = band_ghz and (band_ghz[0] * 1e9, band_ghz[1] * 1e9)
         farfield_hz = tuple(frequency * 1e9 for frequency in farfields)
-        geometry = assemble(model, band_hz, farfield_hz, source.resolved_ports)
+        built = assemble(model, band_hz, farfield_hz, source.resolved_ports)
+    geometry = None if findings.faults or findings.unsupported else built
     return Evaluation(
         summary=summary,
         faults=tuple(findings.faults),
@@ -73,7 +74,8 @@ def _evaluate(source: ModelSource, edits: Edits, replay: Replay) -> Evaluation:
         overrides=overrides,
         effective_parameters=_effective_parameters(model),
         appended_blocks=(*appended, *monitor_blocks),
-        geometry=None if findings.faults else geometry,
+        geometry=geometry,
+        sketch=None if geometry else built,
         unsupported=() if findings.faults else tuple(findings.unsupported),
         approximations=tuple(findings.approximations) if geometry else (),
     )

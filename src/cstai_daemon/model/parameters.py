@@ -12,7 +12,7 @@ from cstai_daemon.model.source import ParameterValue
 from cstai_daemon.model.summary import Parameter
 from cstai_daemon.model.vba.expressions import Resolver, apply_function, compute, is_function
 from cstai_daemon.model.vba.functions import ARITHMETIC, CONSTANTS
-from cstai_daemon.model.vba.limits import Steps
+from cstai_daemon.model.vba.limits import Steps, cost_of_code
 from cstai_daemon.model.vba.parser import ParseError, parse_expression, references
 from cstai_daemon.model.vba.syntax import Expression, Reference
 from cstai_daemon.model.vba.values import Unknown, Value, VbaError, quote, to_number
@@ -99,7 +99,7 @@ class Parameters:
                 return self.value(reference.name)
             return self._resolve_other(reference, arguments)
 
-        self._steps.spend_on(text)
+        self._steps.spend(cost_of_code(text))
         value = compute(_parsed(text), resolve, self._steps)
         return value if isinstance(value, Unknown) else to_number(value)
 
@@ -156,7 +156,7 @@ class Parameters:
             return False
 
     def _needs(self, key: str) -> list[str]:
-        self._steps.spend_on(formula := self.formula(key))
+        self._steps.spend(cost_of_code(formula := self.formula(key)))
         return [name for name in _plain_names(formula) if name in self.spelling]
 
     def _settle(self, key: str) -> None:

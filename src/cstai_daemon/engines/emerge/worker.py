@@ -126,8 +126,8 @@ class _Worker:
 
 def _readback(summary: ModelSummary, geometry: Geometry, job: "Job") -> dict[str, Any]:
     floquet = [port for port in geometry.ports if isinstance(port, FloquetPort)]
-    hertz = units._SI_FACTORS["frequency"][str(summary.frequency_unit)]
-    metres = units._SI_FACTORS["length"][str(summary.length_unit)]
+    hertz = units.SI_FACTORS["frequency"][str(summary.frequency_unit)]
+    metres = units.SI_FACTORS["length"][str(summary.length_unit)]
     cell = [float(high - low) / metres for low, high in job.domain.box_m[:2]]
     periodic = job.domain.faces("periodic")
     return {

@@ -35,14 +35,15 @@ def assemble(
     farfield_hz: tuple[float, ...],
     resolved: dict[int, ResolvedPort],
 ) -> Geometry | None:
-    """None if something is refused. The refusals go to the model's findings."""
+    """As much as can be built: it is the whole model only if the findings hold no refusal."""
     solids = _each(model, [partial(_solid, model, *named) for named in _bodies(model)])
     setups = setup.check_solver, setup.background, setup.boundaries, setup.symmetry
     _each(model, [partial(read, model) for read in setups])
-    if model.findings.unsupported:
-        return None
+    first_refusals = list(model.findings.unsupported)
     made = _each(model, [partial(_geometry, model, solids, band_hz, farfield_hz, resolved)])
-    return None if model.findings.unsupported else made[0]
+    if first_refusals:  # A port may look stale only because its solid is missing.
+        model.findings.unsupported = first_refusals
+    return made[0] if made else None
 
 
 def _each(model: Model, builders: list[Callable[[], _T]]) -> list[_T]:
@@ -78,15 +79,15 @@ def _geometry(
     unit_m = units.project_factor(model, "length")
     if band_hz is None:
         if setup.band(model):
-            units.project_factor(model, "frequency")
+            units.project_factor(model, "frequency")  # It raises with the true reason.
         hint = "Add Solver.FrequencyRange to the history, or set `spec.band_ghz`."
-        raise Unbuildable(None, "the history sets no frequency range", hint)
+        model.findings.refuse(Unbuildable(None, "the history sets no frequency range", hint))
     structure = _structure_box(model, solids, unit_m)
     boundaries, spaces = setup.boundaries(model), setup.background_space(model)
     is_cell = boundaries["xmin"] == "unit cell"
     if is_cell:
         spaces.update(_cell_margins(model, structure))
-    padding = _open_padding(model, band_hz, unit_m)
+    padding = _open_padding(model, band_hz, unit_m) if band_hz else 0.0
     padded = {
         face: max(space, padding) if boundaries[face] == "expanded open" else space
         for face, space in spaces.items()
@@ -108,7 +109,7 @@ def _geometry(
             Solid(s.name, s.material, shapes.transformed(s.shape, to_metres)) for s in solids
         ),
         ports=tuple(ports),
-        band_hz=band_hz,
+        band_hz=band_hz or (0.0, 0.0),
         background=setup.background(model),
         background_space_m={face: space * unit_m for face, space in spaces.items()},
         boundaries=boundaries,
@@ -163,12 +164,12 @@ def _grown(box: Box, spaces: dict[Face, float]) -> Box:
 def _open_padding(model: Model, band_hz: tuple[float, float], unit_m: float) -> float:
     """How far CST keeps an "expanded open" boundary from the structure, in project units.
 
-    By default it is a quarter wave at the centre of the band or at the lowest monitor.
+    By default it is a quarter wave at the centre of the band.
     """
     form = model.forms["boundary"]
     if form.keyword("minimumdistancetype", "fraction") == "absolute":
         return form.number("setabsolutedistance", 0.0)
-    reference = form.keyword("minimumdistancereferencefrequencytype", "centernmonitors")
+    reference = form.keyword("minimumdistancereferencefrequencytype", "center")
     frequency_hz = sum(band_hz) / 2
     if reference == "user":
         unit_hz = units.project_factor(model, "frequency")

@@ -52,12 +52,16 @@ class Feeds:
         )
         if ends is None:
             raise advice.stale(record, f"port {number}", advice.discrete_block(number, record))
+        radius = form.number("radius", 0.0)
         if record.kind == "face":
+            middles = [scale(end, 1 / self._unit_m) for end in ends]
+            tolerance = 1e-5 * math.dist(*middles)
+            radius = min(picked.edge_radius(record.picks[-2:], at, tolerance) for at in middles)
             self._model.findings.approximate(
-                f"the face port {number} is a narrow sheet between the middles of its two edges"
+                f"the face port {number} is a discrete port between the middles of its two edges"
             )
         start, end = ends[::-1] if form.flag("invertdirection") else ends
-        radius_m = form.number("radius", 0.0) * self._unit_m
+        radius_m = radius * self._unit_m
         return DiscretePort(
             number=number, start_m=start, end_m=end, impedance_ohm=impedance_ohm, radius_m=radius_m
         )

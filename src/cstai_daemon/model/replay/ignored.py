@@ -25,7 +25,7 @@ _COSMETIC_METHODS = {
 }
 # These steer CST's mesh, its other physics or its field probes, so its answer may depend on them.
 _HINT_OBJECTS = methods(
-    "Mesh MeshSettings MeshSettings.ItemMeshSettings MeshAdaption3D MeshShapes Discretizer "
+    "Mesh MeshSettings MeshSettings.ItemMeshSettings MeshAdaption3D Discretizer "
     "ThermalSolver ThermalTDSolver MStaticSolver EStaticSolver LFSolver StationaryCurrentSolver "
     "PICSolver TrackingSolver EigenmodeSolver AsymptoticSolver "
     "VoltageMonitor CurrentMonitor Probe TimeSignal"

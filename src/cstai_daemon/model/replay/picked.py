@@ -83,6 +83,26 @@ def marks_rectangle(model: Model, picks: Sequence[Pick], rectangle: Box) -> bool
     return max(errors) <= 2 * tolerance
 
 
+def edge_radius(picks: Sequence[Pick], point: Vector, tolerance: float) -> float:
+    """The radius of the picked edge that has its middle at `point`, or 0 if it is not known.
+
+    A straight edge counts as a wire of a quarter of its length, as a strip does.
+    """
+    for shape in map(picked_shape, picks):
+        match shape:
+            case Cylinder(start, end, _, outer, 0.0):
+                if min(math.dist(point, start), math.dist(point, end)) <= tolerance:
+                    return outer
+            case Box(low, high) if shapes.touches(shape, point, tolerance):
+                middle, size = midpoint(low, high), vectors.subtract(high, low)
+                along = [
+                    size[i] for i in range(3) if size[i] and abs(point[i] - middle[i]) <= tolerance
+                ]
+                if len(along) == 1:
+                    return along[0] / 4
+    return 0.0
+
+
 def _is_fixed(model: Model, pick: Pick) -> bool:
     """A boolean has features that we cannot list. They stay put if no parameter reaches them."""
     if not isinstance(picked_shape(pick), Boolean):

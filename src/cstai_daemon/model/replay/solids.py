@@ -43,7 +43,9 @@ def add_solid(model: Model, form: Form, build: Callable[[], Shape], depends: Nam
         model.findings.refuse(model.doubt(form["name"], message))
     origin = form.latest.get("material", form["name"])
     material = form.text("material", "Vacuum")
-    model.solids[name] = Body(attempt(pieces, origin), material, form.depends | depends, origin)
+    model.solids[name] = Body(
+        attempt(pieces, form.action or origin), material, form.depends | depends, origin
+    )
 
 
 def combine(operation: str, first: Body, second: Body, call: Call) -> Body:
@@ -62,6 +64,9 @@ def combine(operation: str, first: Body, second: Body, call: Call) -> Body:
         depth = max(a.depth, b.depth) + 1
         if operation == "add":
             return Pieces((a.shape(), b.shape()), (), count, depth)
+        one, other = shapes.bounding_box(a.shape()), shapes.bounding_box(b.shape())
+        if any(one.low_m[i] > other.high_m[i] or other.low_m[i] > one.high_m[i] for i in range(3)):
+            raise call.refusal("the solids do not meet, so nothing is left")
         return Pieces((Boolean("intersect", a.shape(), b.shape()),), (), count, depth)
 
     return first._replace(pieces=attempt(pieces, call), depends=first.depends | second.depends)

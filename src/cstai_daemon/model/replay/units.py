@@ -5,7 +5,7 @@ from cstai_daemon.model.replay.calls import Call, methods
 from cstai_daemon.model.replay.state import CstObject, Model
 from cstai_daemon.model.vba.values import quote
 
-_SI_FACTORS = {
+SI_FACTORS = {
     "length": {
         "m": 1.0,
         "cm": 1e-2,
@@ -39,19 +39,19 @@ def project_unit(model: Model, quantity: str) -> str:
 
 def project_factor(model: Model, quantity: str) -> float:
     """Metres or hertz to the project's unit."""
-    return _SI_FACTORS[quantity][project_unit(model, quantity)]
+    return SI_FACTORS[quantity][project_unit(model, quantity)]
 
 
 def factor(quantity: str, call: Call, index: int) -> float:
-    return _SI_FACTORS[quantity][_unit(quantity, call, index)]
+    return SI_FACTORS[quantity][_unit(quantity, call, index)]
 
 
 def _unit(quantity: str, call: Call, index: int) -> str:
     written = call.keyword(max(index, 0)).replace("µ", "u").replace("μ", "u")
-    for unit in _SI_FACTORS[quantity]:
+    for unit in SI_FACTORS[quantity]:
         if unit.lower() == written:
             return unit
-    raise call.refusal(f"{quote(written)} is not one of {', '.join(_SI_FACTORS[quantity])}")
+    raise call.refusal(f"{quote(written)} is not one of {', '.join(SI_FACTORS[quantity])}")
 
 
 def _set(model: Model, call: Call) -> None:

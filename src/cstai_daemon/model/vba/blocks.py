@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from cstai_daemon.model.vba import syntax
-from cstai_daemon.model.vba.limits import CHARACTERS_PER_STEP, LimitError, check_depth
+from cstai_daemon.model.vba.limits import LimitError, check_depth, cost_of_code
 from cstai_daemon.model.vba.lines import Line
 from cstai_daemon.model.vba.parser import SELECTED, TRUE, Clause, ParseError, parse_statement
 from cstai_daemon.model.vba.syntax import Broken, Place, Step, Unread
@@ -35,7 +35,7 @@ _CONSTRUCT = re.compile(r"(with|if|elseif|for|next|do|loop|while|select|case|end
 
 
 def line_cost(line: Line) -> int:
-    return 1 + len(line.text) // CHARACTERS_PER_STEP
+    return 1 + cost_of_code(line.masked)
 
 
 def parse_block(name: str, lines: Iterable[Line]) -> list[Step]:

@@ -27,6 +27,14 @@ class Steps:
         self.spend(len(text) // CHARACTERS_PER_STEP)
 
 
+def cost_of_code(text: str) -> int:
+    """The steps beyond one that a long statement or expression costs. It is dearer than data."""
+    if len(text) <= CHARACTERS_PER_STEP:
+        return 0
+    excess = len(text) - text.count(" ") - CHARACTERS_PER_STEP
+    return max(len(text) // CHARACTERS_PER_STEP, excess // 10)
+
+
 def check_depth(depth: int, what: str = "an expression") -> int:
     if depth > MAX_DEPTH:
         raise LimitError(f"{what} nests deeper than the depth limit of {MAX_DEPTH}")

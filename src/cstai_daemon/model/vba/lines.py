@@ -9,7 +9,7 @@ STRING = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 _CODE = re.compile(r"""(?:[^"']++|"[^"]*+"?)*+""")
 _REMARK = re.compile(r"(?:^|:)\s*rem(?:\s|$)", re.IGNORECASE)
-_SEPARATOR = re.compile(r":(?!=)|(?<![\w.])(then|else)\b", re.IGNORECASE)
+_SEPARATOR = re.compile(r":(?!=)[:\s]*|(?<![\w.])(then|else)\b", re.IGNORECASE)
 
 
 class Line(NamedTuple):
