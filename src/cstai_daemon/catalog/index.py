@@ -58,7 +58,8 @@ class Index:
         for key in name_keys(record.name):
             self.names[key][position] = Field.NAME
         # "OpenWeatherMap" is found both whole and by its parts.
-        name = f"{record.name} {_CAMEL_HUMP.sub(' ', record.name)}"
+        parted = _CAMEL_HUMP.sub(" ", record.name)
+        name = record.name if parted == record.name else f"{record.name} {parted}"
         texts = name, *map(" ".join, (record.aliases, record.tags, record.categories))
         fields: dict[str, int] = {}
         for bit, text in enumerate((*texts, record.description)):

@@ -1,6 +1,5 @@
 """Reading a catalog file. No fault names the file: its path must not reach a tool's output."""
 
-import math
 import os
 import re
 import stat
@@ -14,7 +13,7 @@ import msgspec
 from cstai_daemon.catalog.rules import rule_faults
 from cstai_daemon.catalog.schema import MAX_RECORDS, Catalog
 from cstai_daemon.catalog.shape import shape_faults
-from cstai_daemon.catalog.words import is_unicode, utf16_length
+from cstai_daemon.catalog.words import utf16_length
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.json_text import parse_json
 
@@ -95,26 +94,19 @@ def _size_faults(document: Any, text: str) -> Iterator[str]:
     uncounted = _VALUES_PER_RECORD * len(records[:MAX_RECORDS]) if type(records) is list else 0
     values = [document]
     for value in values:
-        if type(value) is str:
-            if not is_unicode(value):
-                yield "a string has half of a surrogate pair"
-        elif type(value) is dict:
-            if len(value) > MAX_KEYS:
-                yield f"an object has more than {MAX_KEYS:,} keys"
-            if not is_unicode("".join(value)):
-                yield "a key has half of a surrogate pair"
-            values += value.values()
-        elif type(value) is list:
-            if len(value) > MAX_ITEMS:
-                yield f"an array has more than {MAX_ITEMS:,} items"
-            values += value
-        elif type(value) is float and math.isinf(value):
-            yield "a number is too large"
-        if len(values) - uncounted > MAX_VALUES:
-            yield f"more than {MAX_VALUES:,} JSON values"
-    for written in _STRING.findall(text):
-        if len(written) * 2 > MAX_STRING_CHARS and utf16_length(written) > MAX_STRING_CHARS:
-            yield f"a string is longer than {MAX_STRING_CHARS:,} characters as written"
+        kind = type(value)
+        if kind is dict or kind is list:
+            limit, members = (MAX_KEYS, "keys") if kind is dict else (MAX_ITEMS, "items")
+            values += value.values() if kind is dict else value
+            if len(value) > limit:
+                yield f"an object or array has more than {limit:,} {members}"
+            if len(values) - uncounted > MAX_VALUES:
+                yield f"more than {MAX_VALUES:,} JSON values"
+    # A JSON string lies within one line.
+    long_lines = (line for line in text.split("\n") if utf16_length(line) > MAX_STRING_CHARS)
+    strings = (written for line in long_lines for written in _STRING.findall(line))
+    if any(utf16_length(written) > MAX_STRING_CHARS for written in strings):
+        yield f"a string is longer than {MAX_STRING_CHARS:,} characters as written"
 
 
 def _invalid(faults: Iterable[str]) -> InputError:

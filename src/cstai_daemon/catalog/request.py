@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from cstai_daemon.catalog.schema import AuthType, Closed, SourceTier, Status, Support
 from cstai_daemon.catalog.shape import shape_faults
-from cstai_daemon.catalog.words import is_unicode, utf16_length
+from cstai_daemon.catalog.words import utf16_length
 from cstai_daemon.core.errors import InputError
 
 MAX_QUERY_CHARS = 2_048
@@ -40,25 +40,25 @@ class Request(Filters, frozen=True):
 
 
 def read_request(params: dict[str, Any]) -> Request:
+    try:
+        msgspec.json.encode(params)
+    except UnicodeEncodeError:
+        raise _refusal("an argument has half of a surrogate pair") from None
     known = Request.__struct_encode_fields__
     given = {key: value for key, value in params.items() if value is not None or key not in known}
     try:
         request = msgspec.convert(given, Request)
     except msgspec.ValidationError:
         raise _refusal(next(shape_faults(given, Request))) from None
-    except UnicodeError:
-        raise _refusal("an argument has half of a surrogate pair") from None
-    _check_text("query", request.query, MAX_QUERY_CHARS)
+    _check_length("query", request.query, MAX_QUERY_CHARS)
     for position, name in enumerate(request.categories):
-        _check_text(f"categories[{position}]", name, MAX_CATEGORY_CHARS)
+        _check_length(f"categories[{position}]", name, MAX_CATEGORY_CHARS)
         if not name.strip():
             raise _refusal(f"categories[{position}]: must not be blank")
     return request
 
 
-def _check_text(key: str, text: str, limit: int) -> None:
-    if not is_unicode(text):
-        raise _refusal(f"{key}: has half of a surrogate pair")
+def _check_length(key: str, text: str, limit: int) -> None:
     if utf16_length(text) > limit:
         raise _refusal(f"{key}: longer than {limit:,} characters")
 

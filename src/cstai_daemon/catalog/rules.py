@@ -1,13 +1,21 @@
 """What a well-shaped catalog must also obey: lengths, order, addresses and uniqueness."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from msgspec.structs import asdict
 
 from cstai_daemon.catalog.freshness import is_time
 from cstai_daemon.catalog.schema import Catalog, Record
 from cstai_daemon.catalog.urls import url_fault, url_identity
-from cstai_daemon.catalog.words import content_stems, name_identity, utf16_length, utf16_order
+from cstai_daemon.catalog.words import (
+    STOP_WORDS,
+    name_identity,
+    split_words,
+    stem,
+    utf16_length,
+    utf16_order,
+)
 
 MAX_NAME_CHARS = 512
 MAX_DESCRIPTION_CHARS = 8_192
@@ -33,7 +41,6 @@ def _catalog_checks(catalog: Catalog) -> Checks:
     yield "catalog_version", _text(catalog.catalog_version)
     yield "generated_at", _time(catalog.generated_at)
     first_with: dict[Hashable, int] = {}
-    tokens = 0
     for position, record in enumerate(catalog.records):
         here = f"records[{position}]"
         yield from ((f"{here}.{field}", fault) for field, fault in _record_checks(record) if fault)
@@ -42,10 +49,17 @@ def _catalog_checks(catalog: Catalog) -> Checks:
         for field, identity in _identities(record):
             if (first := first_with.setdefault(identity, position)) != position:
                 yield f"{here}.{field}", f"duplicate {identity[0]}, as in records[{first}]"
-        if tokens <= MAX_SEARCHED_TOKENS:
-            tokens += len(set(content_stems(" ".join(_searched(record)))))
-    if tokens > MAX_SEARCHED_TOKENS:
+    if _has_too_many_tokens(catalog):
         yield "records", f"more than {MAX_SEARCHED_TOKENS:,} tokens to index"
+
+
+def _has_too_many_tokens(catalog: Catalog) -> bool:
+    """Counts each stem once a record, and no stop word, so as to admit what others admit."""
+    texts = [" ".join(_searched(record)) for record in catalog.records]
+    if sum(len(split_words(text)) for text in texts) <= MAX_SEARCHED_TOKENS:  # Quicker.
+        return False
+    counts = (len(set(map(stem, set(split_words(text)) - STOP_WORDS))) for text in texts)
+    return any(total > MAX_SEARCHED_TOKENS for total in accumulate(counts))
 
 
 def _identities(record: Record) -> Iterator[tuple[str, tuple[Hashable, ...]]]:
@@ -54,8 +68,7 @@ def _identities(record: Record) -> Iterator[tuple[str, tuple[Hashable, ...]]]:
         yield "docs_url", ("URL", url_identity(record.docs_url))
     if provider := name_identity(record.provider):
         for field, name in [("name", record.name), *(("aliases", a) for a in record.aliases)]:
-            if folded := name_identity(name):
-                yield field, ("provider and name", provider, folded)
+            yield field, ("provider and name", provider, name_identity(name))
 
 
 def _searched(record: Record) -> list[str]:
@@ -70,7 +83,8 @@ def _record_checks(record: Record) -> Checks:
         together = "with name, aliases, tags and categories"
         yield "description", f"{together}, more than {MAX_SEARCHED_CHARS:,} characters"
     for field in ("aliases", "categories", "tags", "quality_flags"):
-        yield from _list_checks(field, getattr(record, field))
+        if items := getattr(record, field):
+            yield from _list_checks(field, items)
     yield "docs_url", url_fault(record.docs_url)
     yield "homepage_url", url_fault(record.homepage_url)
     yield "last_checked_at", _time(record.last_checked_at)
@@ -87,7 +101,9 @@ def _record_checks(record: Record) -> Checks:
 
 
 def _auth_checks(record: Record) -> Checks:
-    if len(record.auth) > 1 and any(entry.type == "none" for entry in record.auth):
+    if len(record.auth) == 1:
+        return
+    if any(entry.type == "none" for entry in record.auth):
         yield "auth", "the type none must be the only entry"
     yield from _repeats(
         "auth",

@@ -18,8 +18,8 @@ Names = Annotated[tuple[str, ...], Meta(max_length=256)]
 Count = Annotated[float, Meta(ge=0, multiple_of=1)]
 
 
-class Closed(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """An object that has no keys but its own."""
+class Closed(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    """An object that has no keys but its own. Being parsed JSON, it is in no reference cycle."""
 
 
 class Auth(Closed, frozen=True):

@@ -9,13 +9,14 @@ _SECRET_KEY = re.compile(
     "|private_key|secret_key|sig"
     "|(.*_)?(api_key|credential|secret|signature|subscription_key|token)"
 )
+_UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f]")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 @lru_cache(maxsize=16)  # A record repeats its own address, and every record its source's.
 def url_fault(url: str) -> str | None:
     """What is wrong with `url`. The answer never quotes it, as it may hold a credential."""
-    if re.search(r"[\s\x00-\x1f\x7f]", url):
+    if _UNPRINTABLE.search(url):
         return "must not contain whitespace or control characters"
     try:
         parts = urlsplit(url)
@@ -26,16 +27,16 @@ def url_fault(url: str) -> str | None:
         return "must be an absolute http or https URL"
     if "@" in parts.netloc:
         return "must not contain a user name or password"
-    if any(_SECRET_KEY.fullmatch(_key_of(pair)) for pair in parts.query.split("&")):
+    if parts.query and any(_SECRET_KEY.fullmatch(_key_of(pair)) for pair in parts.query.split("&")):
         return "must not carry a credential in its query"
     return None
 
 
 def url_identity(url: str) -> tuple[str, str | None, int, str, str]:
     """Equal for two valid URLs that name the same page."""
-    parts = urlsplit(url.lower())
+    parts = urlsplit(url)
     port = parts.port or _DEFAULT_PORTS[parts.scheme]
-    return parts.scheme, parts.hostname, port, parts.path or "/", parts.query
+    return parts.scheme, parts.hostname, port, parts.path.lower() or "/", parts.query.lower()
 
 
 def shown_url(url: str) -> str:

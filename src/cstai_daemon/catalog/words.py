@@ -3,10 +3,9 @@
 import re
 import threading
 import unicodedata
-from functools import lru_cache
 from pathlib import Path
 
-import snowballstemmer
+import Stemmer
 
 DATA = Path(__file__).parent / "data"
 STOP_WORDS = frozenset((DATA / "stop_words.txt").read_text(encoding="utf-8").split())
@@ -14,11 +13,10 @@ STOP_WORDS = frozenset((DATA / "stop_words.txt").read_text(encoding="utf-8").spl
 _HAN = "\u3400-\u9fff\U00020000-\U000323af"
 _HAN_START = re.compile(f"[{_HAN}]")
 _WORD = re.compile(f"[{_HAN}]+|[^\\W_{_HAN}]+")
-_CLITIC = re.compile(r"(?<=\w)['’](?:s|d|m|t|ll|re|ve)\b")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_LONGEST_STEMMED = 40
+_LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
+_CLITIC = re.compile(r"['’](?<=\w.)(?:s|d|m|t|ll|re|ve)\b")
 
-_stemmer = snowballstemmer.stemmer("english")
+_stemmer = Stemmer.Stemmer("english", maxCacheSize=0)
 _stemmer_lock = threading.Lock()  # A stemmer keeps the word that it is working on.
 
 
@@ -40,28 +38,14 @@ def is_chinese(word: str) -> bool:
 
 
 def stem(word: str) -> str:
-    return word if len(word) > _LONGEST_STEMMED else _stem(word)
-
-
-@lru_cache(maxsize=16_384)
-def _stem(word: str) -> str:
     with _stemmer_lock:
         return str(_stemmer.stemWord(word))
 
 
-def content_stems(text: str) -> list[str]:
-    return [stem(word) for word in split_words(text) if word not in STOP_WORDS]
-
-
 def name_identity(name: str) -> str:
     """Equal for names such as "Café API" and "cafe"."""
-    words = re.findall(r"[^\W_]+", fold(name))
+    words = _LETTERS_AND_DIGITS.findall(fold(name))
     return " ".join([word for word in words if word not in ("api", "service")] or words)
-
-
-def is_unicode(text: str) -> bool:
-    """False if `text` has half of a surrogate pair: JSON can spell one, but UTF-8 cannot."""
-    return text.isascii() or not _SURROGATE.search(text)
 
 
 def utf16_order(text: str) -> bytes:

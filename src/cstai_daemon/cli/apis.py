@@ -8,11 +8,12 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from cstai_daemon.catalog.schema import AuthType, SourceTier, Status, Support
+from cstai_daemon.cli.arguments.options import Flag
 from cstai_daemon.client.call import call
 
 app = App(name="apis", help="Search an offline catalog of public APIs.")
 
-Json = Annotated[bool, Parameter(name="--json", negative="", help="Print the result as JSON.")]
+Json = Annotated[Flag, Parameter(name="--json", help="Print the result as JSON.")]
 
 
 @app.command
@@ -71,7 +72,7 @@ def import_(
     /,
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("catalog.json"),
-    force: Annotated[bool, Parameter(negative="")] = False,
+    force: Flag = False,
     as_json: Json = False,
 ) -> None:
     """Build a catalog from the README.md of public-apis/public-apis, and report what changed.
