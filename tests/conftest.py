@@ -4,7 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.daemon", "tests.support.cst"]
+pytest_plugins = [
+    "tests.support.daemon",
+    "tests.support.cst",
+    "tests.support.tasks",
+    "tests.support.cli",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -32,6 +32,7 @@ def standing(runtime: Runtime, run: Run) -> Envelope:
         "priority": run.priority,
         "finished": not run.is_open,
         "cancelled": run.cancelled,
+        "held": run.held is not None,
         **views.statuses(run),
         "queue_position": lane.position(run.id) if is_waiting else None,
         "needs_attention": obstacle.message if obstacle and obstacle.needs_attention else None,
@@ -54,13 +55,15 @@ def account(runtime: Runtime, run: Run, page: PagedRunRequest = _FIRST_PAGE) -> 
         "store_root": run.terms.store_root,
         "output_dir": run.terms.output_dir,
         "bundle": msgspec.to_builtins(run.bundle),
-        "main_plot": run.main_plot,
+        "main_plot": None,
+        "report": None,
+        **run.highlights,
         "estimate": None,
     }
     if run.is_open:
         fields["estimate"] = estimates.for_run(db, runtime.lanes[run.terms.engine], run)
         fields["hint"] = _next_call(run)
-    elif run.errors:
+    elif run.errors and run.state != "COMPLETED":
         fields["hint"] = run.errors[0].hint
     return fields
 

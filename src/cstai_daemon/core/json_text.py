@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,10 @@ def read_json(path: Path, code: str) -> Any:
 
 
 def parse_json(content: bytes, origin: str, code: str) -> Any:
-    def no_constant(name: str) -> None:
-        raise InputError(code, f"{origin}: {name} is not a JSON number")
+    def finite(text: str) -> float:
+        if not math.isfinite(number := float(text)):
+            raise InputError(code, f"{origin}: {text} is not a finite number")
+        return number
 
     def no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         # JSON would keep only the last, and so drop a history block without a word.
@@ -47,7 +50,10 @@ def parse_json(content: bytes, origin: str, code: str) -> Any:
 
     check_depth(content, origin)
     try:
-        return json.loads(content, parse_constant=no_constant, object_pairs_hook=no_repeats)
+        value = json.loads(
+            content, parse_constant=finite, parse_float=finite, object_pairs_hook=no_repeats
+        )
+        json.dumps(value, ensure_ascii=False).encode()  # Half a surrogate pair cannot be stored.
     except json.JSONDecodeError as error:
         raise InputError(
             code,
@@ -57,6 +63,7 @@ def parse_json(content: bytes, origin: str, code: str) -> Any:
         ) from None
     except ValueError as error:
         raise InputError(code, f"{origin}: {error}", hint="Save the file as UTF-8 JSON.") from None
+    return value
 
 
 def check_depth(content: bytes, origin: str) -> None:

@@ -15,6 +15,9 @@ from cstai_daemon.model.summary import ModelSummary
 from cstai_daemon.results.neutral import SolveOutput
 from cstai_daemon.tasks.solve import Attachment, Expectations, SolveSettings
 
+ABSENCE_CODES = ("CST_UNAVAILABLE", "MULTIPLE_LIVE_DES", "STALE_RUNTIME_PID", "SOLVER_UNAVAILABLE")
+"""The engine is not there. That is no fault of a queued point, which waits for it."""
+
 # Tells the queue what a person should look at, or with None that the obstacle has gone.
 Notify = Callable[["Obstacle | None"], None]
 

@@ -15,7 +15,7 @@ from cstai_daemon.runs.store.records import (
     get_point,
     get_run,
 )
-from cstai_daemon.runs.usage import solve_usage
+from cstai_daemon.runs.usage import solve_usage, solves_left
 
 _CHECKPOINTS = (
     None,
@@ -60,10 +60,10 @@ def finish_points(change: Change, run_id: str, outcomes: dict[int, Outcome]) -> 
         _finish_point(
             change, get_run(change.db, run_id), get_point(change.db, run_id, idx), outcome
         )
-    if not change.db.value("has_unfinished_point", run_id=run_id):
-        analysed = "ANALYZE" in get_run(change.db, run_id).terms.stages
-        checkpoint = "ANALYSIS_COMPLETE_REPORT_PENDING" if analysed else None
-        complete_stages(change, run_id, None, checkpoint=checkpoint)
+    terms = get_run(change.db, run_id).terms
+    has_more = terms.optimization or change.db.value("has_unfinished_point", run_id=run_id)
+    if "ANALYZE" in terms.stages and not has_more:
+        complete_stages(change, run_id, None, checkpoint="ANALYSIS_COMPLETE_REPORT_PENDING")
 
 
 def _finish_point(change: Change, run: Run, point: Point, outcome: Outcome) -> None:
@@ -106,7 +106,9 @@ def fail_point(
     run, point = get_run(change.db, run_id), get_point(change.db, run_id, idx)
     interrupted = error.code == "SOLVE_INTERRUPTED"
     record = ErrorRecord.of(error, stage, point.plan.point_id if run.terms.is_sweep else None)
-    goes_on = run.terms.on_point_failure == "continue"
+    # A search must not take a lost solve for a bad design.
+    is_lost_step = interrupted and run.terms.optimization is not None
+    goes_on = run.terms.on_point_failure == "continue" and not is_lost_step
     change.set_point(
         run_id,
         idx,
@@ -152,7 +154,8 @@ def _count_solver_failure(change: Change, run: Run, error: CstAiError) -> None:
     change.set_run(run.id, failure_streak=streak)
     if streak < _FAILURES_BEFORE_HOLD or run.held or run.stopping:
         return
-    if change.db.value("has_point_in_state", run_id=run.id, state="pending"):
+    searches_on = run.terms.optimization and solves_left(change.db, run) > 0
+    if searches_on or change.db.value("has_point_in_state", run_id=run.id, state="pending"):
         held = (
             f"{streak} solves failed in a row, the last with: {error}. "
             "Check the solver and its licence, then `resume` or `cancel` the run."

@@ -1,5 +1,6 @@
 """One open run's work that needs no engine: analysing its points, and ending it."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ from msgspec import structs
 
 from cstai_daemon.core.errors import CstAiError, as_our_error
 from cstai_daemon.core.home import Home
-from cstai_daemon.runs import checkpoints, ledger, lifecycle
+from cstai_daemon.runs import checkpoints, ledger, lifecycle, optimization
 from cstai_daemon.runs.artifacts import artifact_id, file_artifact
 from cstai_daemon.runs.jobs import analysis, reporting
 from cstai_daemon.runs.lifecycle import Ending
@@ -27,14 +28,17 @@ from cstai_daemon.runs.store.records import (
     Outcome,
     Point,
     Run,
+    get_point,
     get_run,
 )
 from cstai_daemon.runs.store.store import Store
+from cstai_daemon.tasks.settings import Settings
 
+_RETRY_S = 5.0
 log = structlog.get_logger()
 
 
-def next_step(db: Database, run: Run) -> Point | Literal["end", "wait"]:
+def next_step(db: Database, run: Run) -> Point | Literal["propose", "end", "wait"]:
     if point := db.first(Point, "next_ready_point", run_id=run.id, stopping=bool(run.stopping)):
         return point
     for attempt in db.all(LedgerEntry, "unreleased_attempts"):
@@ -47,15 +51,34 @@ def next_step(db: Database, run: Run) -> Point | Literal["end", "wait"]:
     unfinished = (
         db.value("has_point_in_state", run_id=run.id, state=s) for s in ("pending", "ready")
     )
-    return "end" if run.stopping or not any(unfinished) else "wait"
+    if run.stopping:
+        return "end"
+    if run.held or any(unfinished):
+        return "wait"
+    return "propose" if run.terms.optimization and not run.stop_reason else "end"
 
 
 class Conductor:
-    def __init__(self, store: Store, pool: Pool, publisher: Publisher, home: Home) -> None:
-        self._store, self._pool, self._publisher, self._home = store, pool, publisher, home
+    def __init__(self, store: Store, pool: Pool, home: Home, settings: Settings) -> None:
+        self._store, self._pool, self._home, self._settings = store, pool, home, settings
+        self._publisher = Publisher(store)
 
     async def conduct(self, run_id: str) -> None:
-        """Returns when the run has ended."""
+        """Returns when the run has ended. A fault of ours fails this run, not the daemon."""
+        while True:
+            try:
+                return await self._take_steps(run_id)
+            except Exception as error:
+                log.error("run.crashed", run_id=run_id, exc_info=error)
+                with suppress(Exception):
+                    await self._fail_report(run_id, error)
+                await anyio.sleep(_RETRY_S)
+
+    async def _fail_report(self, run_id: str, error: Exception) -> None:
+        record = structs.replace(ErrorRecord.of(as_our_error(error), None), stage="REPORT")
+        await self._store.insist(checkpoints.stop, run_id, "FAILED", record)
+
+    async def _take_steps(self, run_id: str) -> None:
         store, is_warm = self._store, False
         while (run := get_run(store.db, run_id)).is_open:
             step = next_step(store.db, run)
@@ -63,6 +86,8 @@ class Conductor:
                 continue  # A commit fell between our reads, so they may not agree.
             if isinstance(step, Point):
                 await self._conclude(run, step)
+            elif step == "propose":
+                await self._propose(run)
             elif step == "end":
                 await self._end(run)
             elif run.state == "RUNNING" and not is_warm and "EXTRACT" in run.terms.stages:
@@ -94,6 +119,23 @@ class Conductor:
         else:
             await store.insist(checkpoints.finish_points, run.id, outcomes)
 
+    async def _propose(self, run: Run) -> None:
+        store, allow_unsafe = self._store, self._settings.allow_unsafe_models
+        try:
+            proposal = await self._pool.for_run(analysis.propose, run, self._home, allow_unsafe)
+            if proposal.stop_reason and proposal.best is not None:
+                await self._publish_best(run, get_point(store.db, run.id, proposal.best))
+        except (CstAiError, OSError) as error:
+            record = ErrorRecord.of(as_our_error(error), "ANALYZE")
+            await store.insist(checkpoints.stop, run.id, "FAILED", record)
+        else:
+            await store.insist(optimization.advance, run, proposal)
+
+    async def _publish_best(self, run: Run, best: Point) -> None:
+        wanted = run.terms.optimization and run.terms.optimization.project_target
+        if wanted and best.outcome and best.outcome.project:
+            await self._publisher.project(Path(best.outcome.project), Path(wanted))
+
     async def _with_project(self, run: Run, point: Point, outcome: Outcome) -> Outcome:
         if outcome.project is None:
             return outcome
@@ -118,9 +160,7 @@ class Conductor:
             try:
                 ending = await self._publish(run, await self._report(run, with_plots=True))
             except (CstAiError, OSError) as error:
-                record = ErrorRecord.of(as_our_error(error), None)
-                record = structs.replace(record, stage="REPORT")
-                return await store.insist(checkpoints.stop, run.id, "FAILED", record)
+                return await self._fail_report(run.id, error)
         else:
             try:
                 ending = await self._report(run, with_plots=False)
@@ -132,12 +172,12 @@ class Conductor:
         ending = _bare_ending(self._store.db, run)
         checkpoint = "COMPLETE" if ending.state == "COMPLETED" else run.checkpoint
         ended = structs.replace(run, state=ending.state, is_open=False, checkpoint=checkpoint)
-        artifacts, main_plot = await self._pool.for_run(
+        artifacts, highlights = await self._pool.for_run(
             reporting.write_report, ended, ending.event, self._home, with_plots
         )
         bundle = _bundle(artifacts, {each.id: Path(str(each.path)) for each in artifacts})
         return structs.replace(
-            ending, artifacts=tuple(artifacts), main_plot=main_plot, bundle=bundle
+            ending, artifacts=tuple(artifacts), highlights=highlights, bundle=bundle
         )
 
     async def _publish(self, run: Run, ending: Ending) -> Ending:
@@ -153,7 +193,9 @@ def _bare_ending(db: Database, run: Run) -> Ending:
     counts = db.counts("point_counts", run_id=run.id)
     done, total = counts.get("done", 0), run.terms.point_count
     state: EndState = "PARTIAL" if done or counts.get("interrupted") else "FAILED"
-    state = run.stopping or ("COMPLETED" if done == total else state)
+    # A search expects some of its points to fail.
+    is_complete = done == total or (run.stop_reason is not None and done > 0)
+    state = run.stopping or ("COMPLETED" if is_complete else state)
     message = f"{done} of {total} point(s) done"
     detail = {"execution_status": state, "task_id": run.terms.task_id}
     return Ending(

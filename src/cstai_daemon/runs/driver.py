@@ -12,7 +12,7 @@ import structlog
 from cstai_daemon.core.errors import CstAiError, EngineError, as_our_error
 from cstai_daemon.core.home import Home
 from cstai_daemon.engines.cst.host import CstEngine
-from cstai_daemon.engines.protocol import Attempt, Built, Engine, Obstacle, Progress
+from cstai_daemon.engines.protocol import ABSENCE_CODES, Attempt, Built, Engine, Obstacle, Progress
 from cstai_daemon.model.source import ModelSource
 from cstai_daemon.runs import ledger
 from cstai_daemon.runs.artifacts import artifact_id, file_artifact, hash_result
@@ -26,8 +26,6 @@ from cstai_daemon.runs.store.records import (
 )
 from cstai_daemon.runs.store.store import Store
 
-# The engine is not there. That is no fault of the point, which waits for it.
-_ABSENT = ("CST_UNAVAILABLE", "MULTIPLE_LIVE_DES", "STALE_RUNTIME_PID", "SOLVER_UNAVAILABLE")
 _RETRY_S = 2.0
 log = structlog.get_logger()
 
@@ -48,20 +46,34 @@ class Driver:
         self._run = get_run(store.db, entry.run_id)
         self._engine, self._store, self._notify = engine, store, notify
         self._folder = Path(home.attempts, entry.folder)
-        self._attempt = self._describe()
+        self._attempt: Attempt | None = None
 
     @property
     def is_solving(self) -> bool:
         return self.stage == "SOLVE" and self.progress.state == "running"
 
-    async def start_afresh(self) -> None:
+    async def drive(self, *, recovering: bool) -> None:
+        """A fault of ours costs this attempt, and must not stop the queue at every start."""
+        try:
+            self._attempt = self._describe()
+            await (self._recover() if recovering else self._start_afresh())
+        except Exception as error:
+            ours, state = self._explain(error), get_attempt(self._store.db, self.entry.id).state
+            if state == "building":
+                await self._store.insist(ledger.abandon, self.entry, ours, self.stage)
+            elif state == "solving":
+                if self._attempt:
+                    await self._abort(self._attempt)
+                await self._interrupt(ours.message)
+        await self._release()
+
+    async def _start_afresh(self) -> None:
         if self._attempt is None:
             await self._read_project()
         elif await self._begin(self._attempt):
             await self._follow(self._attempt, since=anyio.current_time())
-        await self._release()
 
-    async def recover(self) -> None:
+    async def _recover(self) -> None:
         """Take over from a daemon that died. A solve whose fate is unknown is never trusted."""
         attempt, state = self._attempt, self.entry.state
         verdict = "never_started"
@@ -78,16 +90,15 @@ class Driver:
             await self._follow(attempt, since=None)
         elif state == "solving":
             await self._interrupt("its outcome was unknown after the daemon restarted")
-        await self._release()
 
     def _describe(self) -> Attempt | None:
         if (model := self.plan.model) is None:
             return None
-        source = self._store.db.value("source", run_id=self.entry.run_id, place=model.source)
+        db, run_id = self._store.db, self.entry.run_id
         return Attempt(
             id=self.entry.folder,
             folder=str(self._folder),
-            source=msgspec.convert(source, ModelSource),
+            source=db.document(ModelSource, "source", run_id=run_id, place=model.source),
             edits=model.edits,
             summary=model.summary,
             overrides=model.overrides,
@@ -145,7 +156,7 @@ class Driver:
 
     async def _abandon(self, error: Exception) -> None:
         ours = self._explain(error)
-        if ours.code in _ABSENT:
+        if ours.code in ABSENCE_CODES:
             await self._store.insist(ledger.abandon, self.entry)
             await anyio.sleep(_RETRY_S)
         else:
@@ -190,7 +201,7 @@ class Driver:
             result = await self._fetch(attempt)
         except Exception as error:
             ours = self._explain(error)
-            if ours.code in _ABSENT:
+            if ours.code in ABSENCE_CODES:
                 return await self._interrupt(f"it finished, but could not be read: {ours}")
             return await self._charge("failed", ours)
         native_state = self.progress.native_state
@@ -227,7 +238,10 @@ class Driver:
 
     async def _release(self) -> None:
         if self._attempt:
-            await self._engine.release(self._attempt)
+            try:
+                await self._engine.release(self._attempt)
+            except Exception as error:
+                self._explain(error)
         ended = get_attempt(self._store.db, self.entry.id)
         if ended.state == "abandoned" or not self.plan.keeps_project:
             await anyio.to_thread.run_sync(_prune, self._folder, ended)

@@ -44,13 +44,13 @@ def estimate(
     else:
         start_s = math.nan
         finish_s = max((_seconds_left(db, entry, now) for entry in solving), default=math.nan)
-    if lane.obstacle_for(run_id) or (lane.paused and solves_by_family):
-        start_s = finish_s = math.nan
     is_known = not math.isnan(own.seconds_each)
+    if not is_known or lane.obstacle_for(run_id) or (lane.paused and solves_by_family):
+        start_s = finish_s = math.nan
     basis = f"the median of {own.samples} earlier solve(s) of this model on {lane.engine.name}"
     return {
         "expected_solve_s": round(own.seconds_each, 3) if is_known else None,
-        "expected_start": solving[0].started_at if solving else _after(now, start_s),
+        "expected_start": solving[0].started_at if solving and is_known else _after(now, start_s),
         "expected_finish": _after(now, finish_s),
         "basis": basis if is_known else None,
     }

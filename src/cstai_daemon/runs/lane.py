@@ -100,7 +100,7 @@ class Lane:
         self.drivers.append(driver)
 
         async def drive() -> None:
-            await (driver.recover() if recovering else driver.start_afresh())
+            await driver.drive(recovering=recovering)
             self.drivers.remove(driver)
             self._store.wake(entry.run_id)
 

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
+from typing import Any
 
 from msgspec import Struct
 
@@ -31,7 +32,7 @@ class Ending(Struct, frozen=True, kw_only=True):
     state: EndState
     event: Event
     bundle: Bundle | None = None
-    main_plot: str | None = None
+    highlights: dict[str, Any] = {}
     artifacts: tuple[Artifact, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -99,7 +100,7 @@ def reopen(change: Change, run_id: str) -> None:
     if not run.is_open:
         change.set_run(run_id, state="QUEUED", ticket=db.value("next_ticket"))
     cleared = {"stopping": None, "cancelled": False, "held": None, "failure_streak": 0}
-    change.set_run(run_id, errors=[], bundle=None, main_plot=None, **cleared)
+    change.set_run(run_id, errors=[], bundle=None, highlights={}, stop_reason=None, **cleared)
     for query in ("forget_report", "reopen_points", "take_cached_solves_for_run"):
         db.rows(query, run_id=run_id)
     if db.value("has_point_in_state", run_id=run_id, state="active"):
@@ -133,7 +134,7 @@ def finish(change: Change, run: Run, ending: Ending) -> None:
     change.warn(run.id, ending.warnings)
     if ending.state == "COMPLETED":
         checkpoints.complete_stages(change, run.id, None, "REPORT", checkpoint="COMPLETE")
-    shown = {"bundle": ending.bundle, "main_plot": ending.main_plot}
+    shown = {"bundle": ending.bundle, "highlights": ending.highlights}
     change.set_run(run.id, state=ending.state, stopping=None, held=None, **shown)
     change.record(ending.event)
 
@@ -151,11 +152,11 @@ def _adopt_plan(change: Change, run_id: str, request: TaskRequest, plan: Plan) -
     for place, source in enumerate(plan.sources):
         db.rows("save_source", run_id=run_id, place=place, source=source)
     for point in plan.points:
-        _insert_point(db, run_id, point)
+        insert_point(db, run_id, point)
     db.rows("take_cached_solves_for_run", run_id=run_id)
 
 
-def _insert_point(db: Database, run_id: str, point: PointPlan) -> None:
+def insert_point(db: Database, run_id: str, point: PointPlan) -> None:
     model = point.model if point.work == "solve" else None
     db.rows(
         "insert_point",

@@ -16,7 +16,6 @@ from cstai_daemon.runs.awake import keep_awake
 from cstai_daemon.runs.conductor import Conductor, next_step
 from cstai_daemon.runs.lane import Lane
 from cstai_daemon.runs.pool import Pool
-from cstai_daemon.runs.publishing import Publisher
 from cstai_daemon.runs.store.records import Run, get_run
 from cstai_daemon.runs.store.store import Store, open_store
 from cstai_daemon.tasks.settings import Settings
@@ -33,7 +32,7 @@ class Runtime:
             "emerge": Lane(EmergeEngine, store, settings, home, announcer.obstacle),
         }
         self._announcer, self._tasks = announcer, tasks
-        self._conductor = Conductor(store, self.pool, Publisher(store), home)
+        self._conductor = Conductor(store, self.pool, home, settings)
         self._conducted: set[str] = set()
 
     def get_run(self, run_id: str) -> Run:

@@ -3,8 +3,6 @@
 import shutil
 from pathlib import Path
 
-import msgspec
-
 from cstai_daemon.core.errors import CstAiError
 from cstai_daemon.runs import ledger, lifecycle
 from cstai_daemon.runs.jobs.planning import plan_task, snapshot_models
@@ -40,7 +38,7 @@ async def submit(runtime: Runtime, request: TaskRequest, request_id: str | None)
 async def reopen(runtime: Runtime, run: Run) -> None:
     store = runtime.store
     if run.state == "BLOCKED":
-        request = msgspec.convert(store.db.value("plan_request", run_id=run.id), TaskRequest)
+        request = store.db.document(TaskRequest, "plan_request", run_id=run.id)
         await store.write(lifecycle.replan, run.id, request, await _admit(runtime, request, run.id))
     else:
         await store.write(lifecycle.reopen, run.id)

@@ -12,17 +12,10 @@ from cstai_daemon.core.json_text import read_json
 from cstai_daemon.tasks.paths import resolve
 from cstai_daemon.tasks.request import TaskRequest
 from cstai_daemon.tasks.settings import Positive
-from cstai_daemon.tasks.solve import Attachment, EngineName
+from cstai_daemon.tasks.solve import Attachment, Bounds, EngineName
 from cstai_daemon.tasks.task import Task
 
 _LAYERS = ("CLI_EXPLICIT", "TASKSPEC_EXPLICIT", "CONFIG_FILE", "SAFE_DEFAULT")
-
-
-class Bounds(Struct, frozen=True):
-    """Inclusive."""
-
-    min: float | None = None
-    max: float | None = None
 
 
 class ConfigFile(Struct, frozen=True, kw_only=True):

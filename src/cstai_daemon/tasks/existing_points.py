@@ -12,6 +12,9 @@ from cstai_daemon.tasks.paths import resolve
 from cstai_daemon.tasks.plan import FileInput, PointPlan
 from cstai_daemon.tasks.world import World
 
+# The task is sound and so is the file, but the file does not hold what the task asks for.
+_MISMATCHES = ("RESULT_NOT_FOUND", "OBSERVABLE_IDENTITY_ERROR")
+
 
 class ExistingPoints:
     """Each method turns `point` into one point for each result that it finds, or into none."""
@@ -33,8 +36,11 @@ class ExistingPoints:
                 raise InputError("EXISTING_RESULT_NOT_FOUND", f"{path} does not exist")
             inventory = self._world.survey(path, point.analysis)
         except InputError as error:
-            self._findings.fault_from(error, stage="EXTRACT")
-            return []
+            if error.code not in _MISMATCHES:
+                self._findings.fault_from(error, stage="EXTRACT")
+                return []
+            self._findings.block(error.code, "EXTRACT", error.message, hint=error.hint)
+            return [structs.replace(point, work="read")]
         self.paths.add(path)
         self._findings.warn(*inventory.warnings)
         hashes = {file: self._hash(Path(file)) for file in inventory.files}

@@ -1,6 +1,7 @@
 """Each point's model: loaded once, evaluated with the point's edits, and held against the task."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,13 @@ from cstai_daemon.model.loading import load_model
 from cstai_daemon.model.snapshot import fingerprint
 from cstai_daemon.model.source import Block, Edits, ModelSource
 from cstai_daemon.model.summary import ImportedFile, ModelSummary
-from cstai_daemon.tasks.config import Bounds
 from cstai_daemon.tasks.expectations import expectations_for
 from cstai_daemon.tasks.findings import Findings
 from cstai_daemon.tasks.paths import resolve
 from cstai_daemon.tasks.plan import PointModel
 from cstai_daemon.tasks.points import Subject
-from cstai_daemon.tasks.solve import EngineName, SolveSettings
+from cstai_daemon.tasks.solve import Bounds, EngineName, Expectations, SolveSettings
+from cstai_daemon.tasks.spec import Parameters
 from cstai_daemon.tasks.task import hash_json
 from cstai_daemon.tasks.world import World
 
@@ -48,7 +49,11 @@ class Models:
         self._reaches_model: dict[str, bool] = defaultdict(bool)
 
     def for_point(
-        self, subject: Subject, settings: SolveSettings, point_id: str | None
+        self,
+        subject: Subject,
+        settings: SolveSettings,
+        point_id: str | None,
+        also_varied: Iterable[str] = (),
     ) -> PointModel | None:
         """None if the model has faults. `point_id` names the point in them."""
         if (place := self._load(subject.spec.fixture_definition)) is None:
@@ -57,27 +62,59 @@ class Models:
         edits = self._edits(subject, source)
         evaluation = evaluate(source, edits)
         summary = evaluation.summary
-        warnings = (*evaluation.warnings, *self._judge(source, evaluation, settings, point_id))
-        self._check_bounds(summary, point_id)
-        self._note_effect(subject, evaluation)
+        self._note_effect([*subject.swept, *also_varied], evaluation)
+        warnings = self._judge(source, evaluation, settings, point_id)
         if evaluation.faults:
             return None
+        expectations = expectations_for(subject.spec, summary, self._findings, point_id)
         content = self._fingerprint(place, summary)
+        return self._keyed(
+            place, source, content, edits, evaluation, settings, expectations, warnings
+        )
+
+    def varied(
+        self,
+        model: PointModel,
+        source: ModelSource,
+        parameters: Parameters,
+        settings: SolveSettings,
+    ) -> PointModel:
+        """`model` with other parameters. `source` is its snapshot, which keeps its fingerprint."""
+        edits = structs.replace(model.edits, parameters=_as_edits(parameters))
+        evaluation = evaluate(source, edits)
+        warnings = self._judge(source, evaluation, settings, None)
+        # Parameters may choose the file that is imported, and only the start's are in the snapshot.
+        content = None if evaluation.summary.imported_files else model.fingerprint
+        return self._keyed(
+            model.source, source, content, edits, evaluation, settings, model.expectations, warnings
+        )
+
+    def _keyed(
+        self,
+        place: int,
+        source: ModelSource,
+        content: str | None,
+        edits: Edits,
+        evaluation: Evaluation,
+        settings: SolveSettings,
+        expectations: Expectations,
+        warnings: list[str],
+    ) -> PointModel:
         # Without a fingerprint the history alone still tells one model from another.
         family = [self._engine, content or hash_json(to_builtins(source.blocks))]
         family += to_builtins([settings, evaluation.appended_blocks])
-        values = _parameter_values(summary) or evaluation.overrides
+        values = _parameter_values(evaluation.summary) or evaluation.overrides
         return PointModel(
             source=place,
             edits=edits,
-            summary=summary,
+            summary=evaluation.summary,
             overrides=evaluation.overrides,
             appended_blocks=evaluation.appended_blocks,
-            expectations=expectations_for(subject.spec, summary, self._findings, point_id),
+            expectations=expectations,
             fingerprint=content,
             solve_key=hash_json([family, values]) if content else None,
             family_key=hash_json(family),
-            warnings=warnings,
+            warnings=(*evaluation.warnings, *warnings),
         )
 
     def warn_of_idle_parameters(self) -> None:
@@ -118,7 +155,7 @@ class Models:
                     f"'{name}' is not a parameter of the point's own fixture: it is only a label."
                 )
         return Edits(
-            parameters={k: v if isinstance(v, str) else float(v) for k, v in parameters.items()},
+            parameters=_as_edits(parameters),
             extra_blocks=tuple(Block(*each) for each in subject.spec.extra_blocks.items()),
             band_ghz=subject.spec.band_ghz,
             farfield_ghz=subject.spec.farfield_ghz,
@@ -151,6 +188,7 @@ class Models:
             self._findings.fault(
                 where.pop("code"), where.pop("message"), point_id=point_id, **where
             )
+        self._check_bounds(evaluation.summary, point_id)
         return warnings
 
     def _check_bounds(self, summary: ModelSummary, point_id: str | None) -> None:
@@ -168,10 +206,10 @@ class Models:
             reason += " in `parameter_rules`"
             self._findings.fault("PARAMETER_OUT_OF_RANGE", reason, point_id=point_id)
 
-    def _note_effect(self, subject: Subject, evaluation: Evaluation) -> None:
-        swept = {name.casefold() for name in subject.swept}
+    def _note_effect(self, varied: list[str], evaluation: Evaluation) -> None:
+        swept = {name.casefold() for name in varied}
         effective = evaluation.effective_parameters
-        for name in (name for name in evaluation.overrides if name.casefold() in swept):
+        for name in (name for name in evaluation.summary.parameters if name.casefold() in swept):
             self._reaches_model[name] |= effective is None or name in effective
 
     def _fingerprint(self, place: int, summary: ModelSummary) -> str | None:
@@ -179,6 +217,12 @@ class Models:
         if key not in self._fingerprints:
             self._fingerprints[key] = fingerprint(self.sources[place], summary)
         return self._fingerprints[key]
+
+
+def _as_edits(parameters: Parameters) -> dict[str, float | str]:
+    return {
+        name: each if isinstance(each, str) else float(each) for name, each in parameters.items()
+    }
 
 
 def _parameter_values(summary: ModelSummary) -> dict[str, float | str]:

@@ -10,7 +10,8 @@ from cstai_daemon.model.summary import ModelSummary
 from cstai_daemon.tasks.analysis import AnalysisSpec
 from cstai_daemon.tasks.existing import Dataset
 from cstai_daemon.tasks.findings import Problem
-from cstai_daemon.tasks.solve import Attachment, EngineName, Expectations, SolveSettings
+from cstai_daemon.tasks.optimization import Optimization
+from cstai_daemon.tasks.solve import Attachment, Bounds, EngineName, Expectations, SolveSettings
 from cstai_daemon.tasks.spec import Parameters
 from cstai_daemon.tasks.task import Stage
 
@@ -114,6 +115,9 @@ class Terms(Struct, frozen=True, kw_only=True):
     output_dir: str
     valid_for_science: bool
     inputs_hashed: bool
+    parameter_rules: dict[str, Bounds] = {}
+    optimization: Optimization | None = None
+    """If there is one, `point_count` grows as the search goes on."""
 
 
 class Plan(Struct, frozen=True, kw_only=True):

@@ -14,6 +14,8 @@ from cstai_daemon.tasks.digest import projects_created, reuse_decisions
 from cstai_daemon.tasks.existing_points import ExistingPoints
 from cstai_daemon.tasks.findings import Findings
 from cstai_daemon.tasks.models import Models
+from cstai_daemon.tasks.optimization import Optimization
+from cstai_daemon.tasks.optimization_plan import check_task, plan_search
 from cstai_daemon.tasks.plan import Plan, PointPlan, Reuse, Terms
 from cstai_daemon.tasks.points import Subject, check_point_count, read_spec
 from cstai_daemon.tasks.request import TaskRequest
@@ -40,6 +42,10 @@ class _Planner:
         self.task = validate_task(request.task)
         self.config = resolve_config(request, self.task, home)
         self.run, self.subjects = read_spec(self.task, self.findings)
+        check_task(self.task, self.run, self.findings)
+        self.findings.raise_faults()
+        self.rules = self.config.file.parameter_rules or {}
+        self.optimization: Optimization | None = None
         self.is_sweep = bool(self.run.points or self.run.grid)
         self.engine = self.run.engine or self.config.file.engine or "cst"
         self.index = ReuseIndex(request.reuse_index, request.cwd)
@@ -47,7 +53,7 @@ class _Planner:
         self.models = Models(
             cwd=request.cwd,
             engine=self.engine,
-            rules=self.config.file.parameter_rules or {},
+            rules=self.rules,
             allow_unsafe=allow_unsafe,
             world=world,
             findings=self.findings,
@@ -66,6 +72,12 @@ class _Planner:
         review(self.request.task, self.task, points, self.findings)
         inputs = self.models.paths | self.existing.paths
         check_destinations(points, inputs, self.config, self.home, self.world, self.findings)
+        if self.task.task_kind == "OPTIMIZE":
+            columns = self.world.columns(points[0].analysis)
+            points[0], self.optimization = plan_search(
+                points[0], self.run, self.rules, columns, self.findings
+            )
+            self.findings.raise_faults()
         return Plan(
             terms=self._terms(points),
             priority=self.run.priority if self.request.priority is None else self.request.priority,
@@ -93,7 +105,7 @@ class _Planner:
         if self.task.task_kind == "COMPARE_ONLY":
             return [p for item in self.run.compare for p in self.existing.to_compare(point, item)]
         may_reuse = "SOLVE" in stages or ("EXTRACT" in stages and not spec.existing_project)
-        if may_reuse and (reuse := self.index.decide(subject)):
+        if may_reuse and not self.run.variables and (reuse := self.index.decide(subject)):
             point = structs.replace(point, reuse=reuse)
             if reuse.entry:
                 return self.existing.in_file(point, str(self.index.artifact(reuse.entry)))
@@ -109,7 +121,8 @@ class _Planner:
 
     def _modelled(self, point: PointPlan, subject: Subject) -> list[PointPlan]:
         named = subject.point_id if self.is_sweep else None
-        if (model := self.models.for_point(subject, point.settings, named)) is None:
+        model = self.models.for_point(subject, point.settings, named, self.run.variables)
+        if model is None:
             return []
         self.findings.warn(*model.warnings)
         if "SOLVE" not in self.task.stages:
@@ -130,6 +143,8 @@ class _Planner:
     def _terms(self, points: list[PointPlan]) -> Terms:
         task, sources = self.task, self.models.sources
         planned = sum(point.plans_solve for point in points)
+        if self.optimization:  # A search may need its whole budget.
+            planned = max(planned, task.authorized_solves)
         hashed = {
             "task_id": task.task_id,
             "stages": task.stages,
@@ -146,19 +161,21 @@ class _Planner:
             stages=task.stages,
             task_spec_hash=task_spec_hash(self.request.task),
             plan_hash=hash_json(hashed),
-            is_sweep=self.is_sweep or len(points) > 1,
+            is_sweep=self.is_sweep or len(points) > 1 or self.optimization is not None,
             point_count=len(points),
             planned_solves=planned,
             authorized_solves=task.authorized_solves,
             engine="cst" if any(p.file and p.file.needs_cst for p in points) else self.engine,
             attachment=self.config.attachment,
             solve_timeout_s=timeout_s or DEFAULT_SOLVE_TIMEOUT_S,
-            on_point_failure=self.run.on_point_failure,
+            on_point_failure="continue" if self.optimization else self.run.on_point_failure,
             retry_interrupted=self.run.retry_interrupted,
             store_root=self.config.store_root,
             output_dir=self.config.output_dir,
             valid_for_science=bool(sources) and all(each.valid_for_science for each in sources),
             inputs_hashed=all(point.model.solve_key for point in points if point.model),
+            parameter_rules=self.rules,
+            optimization=self.optimization,
         )
 
 

@@ -25,6 +25,13 @@ class Expectations(Struct, frozen=True, kw_only=True):
     """`spec.expected_readback`."""
 
 
+class Bounds(Struct, frozen=True):
+    """One of `parameter_rules`. Inclusive."""
+
+    min: float | None = None
+    max: float | None = None
+
+
 class Attachment(Struct, frozen=True, kw_only=True):
     """Which running CST to use. Paths are absolute."""
 

@@ -10,6 +10,7 @@ from cstai_daemon.core.spelling import did_you_mean
 from cstai_daemon.model.source import ParameterValue
 from cstai_daemon.tasks.analysis import AnalysisSpec
 from cstai_daemon.tasks.findings import Findings
+from cstai_daemon.tasks.optimization import Goal, Variable
 from cstai_daemon.tasks.request import Name, Priority
 from cstai_daemon.tasks.settings import Count, NotNegative, Positive
 from cstai_daemon.tasks.solve import Accuracy, EngineName
@@ -31,6 +32,8 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     points: list[dict[str, Any]] = []
     grid: dict[str, Annotated[list[int | ParameterValue], Meta(min_length=1)]] = {}
     compare: list[str | dict[str, str]] = []
+    variables: dict[str, Variable] = {}
+    goals: Annotated[list[Goal], Meta(max_length=100)] = []
 
 
 class ReuseSpec(Struct, frozen=True, kw_only=True):

@@ -19,6 +19,9 @@ class World(Protocol):
     def analysis_faults(self, spec: AnalysisSpec, summary: ModelSummary) -> tuple[str, ...]:
         """Why this model's result could not answer these questions."""
 
+    def columns(self, spec: AnalysisSpec) -> frozenset[str]:
+        """The numeric columns that a results row can have."""
+
     def assess(
         self, geometry: Geometry, settings: SolveSettings
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -13,7 +13,7 @@ _MAX_PANELS = 4
 
 
 def draw(aims: Sequence[Aim], values: Sequence[Sequence[float] | None], best: int) -> Axes:
-    """`values` has one entry for each point, with one value for each aim, or None if it has none."""
+    """`values` has an entry for each point: a value for each aim, or None."""
     shown = aims[:_MAX_PANELS]
     figure = canvas.new_figure(height_in=2.2 + 1.8 * len(shown))
     panels: list[Axes] = list(figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0])

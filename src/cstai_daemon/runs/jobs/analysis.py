@@ -10,6 +10,7 @@ from cstai_daemon.core.home import Home
 from cstai_daemon.engines.readback import check_readback
 from cstai_daemon.results.records import PointAnalysis, Solved
 from cstai_daemon.runs.artifacts import artifact_id, file_artifact, first_damaged, hash_result
+from cstai_daemon.runs.optimization import Proposal
 from cstai_daemon.runs.store.database import Database
 from cstai_daemon.runs.store.records import (
     Artifact,
@@ -40,12 +41,18 @@ def conclude(run: Run, points: list[Point], home: Home) -> dict[int, Outcome]:
     }
 
 
+def propose(run: Run, home: Home, allow_unsafe: bool) -> Proposal:
+    from cstai_daemon.runs.jobs import optimizing
+
+    return optimizing.propose(run, home, allow_unsafe)
+
+
 def _gather(db: Database, run: Run, point: Point, home: Home) -> Outcome:
     plan = point.plan
     folder = run.folder / "data" / file_stem(plan, run.terms.is_sweep)
     outcome = Outcome(folder=str(folder))
     if plan.file and plan.reuse.granted:
-        _check_reused(plan.file)
+        check_reused(plan.file)
         outcome = structs.replace(outcome, reused_from=plan.file.path)
     if point.attempt_id is not None:
         return _from_attempt(db, run, point, home, outcome)
@@ -89,7 +96,7 @@ def _from_attempt(db: Database, run: Run, point: Point, home: Home, outcome: Out
     )
 
 
-def _check_reused(file: FileInput) -> None:
+def check_reused(file: FileInput) -> None:
     if damage := first_damaged(Path(), file.hashes):
         gone = not all(Path(path).is_file() for path in file.hashes)
         code = "REUSED_ARTIFACT_MISSING" if gone else "REUSED_ARTIFACT_HASH_CHANGED"

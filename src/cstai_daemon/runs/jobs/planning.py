@@ -7,7 +7,9 @@ from msgspec import structs
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.home import Home
 from cstai_daemon.model.geometry import Geometry
+from cstai_daemon.model.source import ModelSource
 from cstai_daemon.model.summary import ImportedFile, ModelSummary
+from cstai_daemon.results.columns import FIGURES, spot_columns
 from cstai_daemon.results.preflight import check_spec
 from cstai_daemon.runs.artifacts import first_damaged
 from cstai_daemon.runs.publishing import may_replace_project
@@ -25,7 +27,7 @@ def plan_task(request: TaskRequest, home: Home, allow_unsafe: bool) -> Plan:
     from cstai_daemon.tasks.planner import make_plan
 
     with Database(home.database) as db:
-        return make_plan(request, home, _World(db, home), allow_unsafe=allow_unsafe)
+        return make_plan(request, home, StoredWorld(db, home), allow_unsafe=allow_unsafe)
 
 
 def snapshot_models(plan: Plan, folder: Path) -> Plan:
@@ -34,7 +36,8 @@ def snapshot_models(plan: Plan, folder: Path) -> Plan:
 
     # Parameters may choose the file that is imported, so points can differ in what they need.
     places: dict[tuple[int, tuple[ImportedFile, ...]], int] = {}
-    sources, points = [], []
+    sources: list[ModelSource] = []
+    points = []
     for point in plan.points:
         if model := point.model:
             key = (model.source, model.summary.imported_files)
@@ -50,7 +53,7 @@ def snapshot_models(plan: Plan, folder: Path) -> Plan:
     return structs.replace(plan, sources=tuple(sources), points=tuple(points))
 
 
-class _World:
+class StoredWorld:
     def __init__(self, db: Database, home: Home) -> None:
         self._db, self._home = db, home
 
@@ -61,6 +64,9 @@ class _World:
 
     def analysis_faults(self, spec: AnalysisSpec, summary: ModelSummary) -> tuple[str, ...]:
         return check_spec(spec, summary)
+
+    def columns(self, spec: AnalysisSpec) -> frozenset[str]:
+        return FIGURES | spot_columns(spec) | set(spec.own_columns)
 
     def assess(
         self, geometry: Geometry, settings: SolveSettings

@@ -9,6 +9,7 @@ from cstai_daemon import __version__
 from cstai_daemon.core.files import write_atomic
 from cstai_daemon.core.home import Home
 from cstai_daemon.results.bundle import render_markdown
+from cstai_daemon.results.columns import phase_coverage
 from cstai_daemon.results.records import OutputFile, ReportPoint, RunReport, Solved
 from cstai_daemon.runs import views
 from cstai_daemon.runs.artifacts import file_artifact
@@ -19,16 +20,19 @@ from cstai_daemon.runs.usage import solve_usage
 
 def write_report(
     run: Run, last_event: Event, home: Home, with_plots: bool
-) -> tuple[list[Artifact], str | None]:
-    """`run` is as it will be once it has ended. Returns the new artifacts and the main plot."""
+) -> tuple[list[Artifact], dict[str, Any]]:
+    """`run` is as it will be once it has ended. Returns its new artifacts and its highlights."""
     with Database(home.database) as db:
         points = views.done_points(db, run, ALL)
-        files = _draw(db, run, points) if with_plots and "REPORT" in run.terms.stages else ()
+        highlights, files = _search_outputs(db, run)
+        if with_plots and "REPORT" in run.terms.stages:
+            files += _draw(db, run, points, files)
+        highlights |= _highlights(points, files)
         made = [_output(file.artifact_id, file.artifact_type, Path(file.path)) for file in files]
         if points:
             made.append(_write_observables(run, points))
         stored = db.all(Artifact, "artifacts", run_id=run.id, limit=ALL)
-        bundle = _bundle(db, run, points, [*stored, *made], last_event.timestamp_utc)
+        bundle = _bundle(db, run, points, [*stored, *made], last_event.timestamp_utc) | highlights
         events = [*db.all(Event, "last_events", run_id=run.id, limit=ALL), last_event]
     write_atomic(run.folder / "events.jsonl", msgspec.json.Encoder().encode_lines(events))
     write_atomic(run.folder / "bundle.json", _pretty(bundle))
@@ -38,8 +42,30 @@ def write_report(
         _output("result_bundle", "RESULT_BUNDLE", run.folder / "bundle.json", f"{stem}.json"),
         _output("result_bundle_markdown", "REPORT_MD", run.folder / "bundle.md", f"{stem}.md"),
     ]
-    plots = [*files, *(file for point in points if point.outcome for file in point.outcome.files)]
-    return made, next((file.path for file in plots if file.column == "plot"), None)
+    return made, highlights
+
+
+def _search_outputs(db: Database, run: Run) -> tuple[dict[str, Any], list[OutputFile]]:
+    if run.terms.optimization is None:
+        return {}, []
+    from cstai_daemon.runs.jobs.optimizing import write_outputs
+
+    account, files = write_outputs(db, run)
+    return {"optimization": account}, files
+
+
+def _highlights(points: list[Point], run_files: list[OutputFile]) -> dict[str, Any]:
+    files = [
+        *run_files,
+        *(file for point in points if point.outcome for file in point.outcome.files),
+    ]
+    rows = [point.result_row or {} for point in points]
+    coverage = phase_coverage(rows, points[0].plan.analysis) if len(rows) > 1 else {}
+    return {
+        "main_plot": next((file.path for file in files if file.column == "plot"), None),
+        "report": next((file.path for file in files if file.artifact_id == "report"), None),
+        **({"phase_coverage_deg": coverage} if coverage else {}),
+    }
 
 
 def _output(name: str, kind: str, path: Path, publish_as: str | None = None) -> Artifact:
@@ -50,7 +76,9 @@ def _pretty(document: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
 
 
-def _draw(db: Database, run: Run, points: list[Point]) -> tuple[OutputFile, ...]:
+def _draw(
+    db: Database, run: Run, points: list[Point], drawn: list[OutputFile]
+) -> tuple[OutputFile, ...]:
     shown = [(point, point.outcome) for point in points if point.outcome and point.outcome.result]
     if not shown:
         return ()
@@ -68,13 +96,14 @@ def _draw(db: Database, run: Run, points: list[Point]) -> tuple[OutputFile, ...]
         points=tuple(
             ReportPoint(
                 row=point.result_row or {},
-                solved=outcome.result and Solved(outcome.folder, outcome.result.output),
+                solved=Solved(outcome.folder, outcome.result.output) if outcome.result else None,
                 files=outcome.files,
             )
             for point, outcome in shown
         ),
         warnings=tuple(views.warnings(db, run, ALL)),
         spec=first.analysis,
+        files=tuple(drawn),
     )
     return write_run_outputs(report, run.folder)
 
@@ -167,7 +196,7 @@ def _artifact(run: Run, artifact: Artifact, statuses: dict[str, Any], now: str) 
 
 def _provenance(run: Run, points: list[Point]) -> dict[str, Any]:
     hashes: dict[str, str | None] = {}
-    engines = {}
+    engines: dict[str, str] = {}
     for point in points:
         plan, result = point.plan, point.outcome and point.outcome.result
         hashes |= plan.file.hashes if plan.file else {}

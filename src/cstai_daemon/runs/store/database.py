@@ -74,6 +74,10 @@ class Database:
     def first(self, kind: type[T], name: str, /, **parameters: Any) -> T | None:
         return next(iter(self.all(kind, name, **parameters)), None)
 
+    def document(self, kind: type[T], name: str, /, **parameters: Any) -> T:
+        """The one JSON value that the query selects."""
+        return msgspec.convert(self.value(name, **parameters), kind, strict=False)
+
     def execute(self, sql: str, parameters: dict[str, Any]) -> list[sqlite3.Row]:
         storable = {name: _storable(value) for name, value in parameters.items()}
         with self.failures():

@@ -101,7 +101,9 @@ UPDATE points SET result_row = NULL, state = CASE
     WHEN json_extract(plan, '$.work') IN ('solve', 'build')
       OR json_extract(plan, '$.file.needs_cst') THEN 'pending'
     ELSE 'ready' END
-WHERE run_id = :run_id AND state IN ('failed', 'interrupted');
+WHERE run_id = :run_id AND state IN ('failed', 'interrupted')
+  -- An optimisation may have proposed values from which no model can be built.
+  AND NOT (json_extract(plan, '$.work') = 'solve' AND json_extract(plan, '$.model') IS NULL);
 
 -- name: take_cached_solves_for_run
 UPDATE points SET state = 'ready', attempt_id = hit.id,

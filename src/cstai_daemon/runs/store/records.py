@@ -74,7 +74,8 @@ class Run(Struct, frozen=True, kw_only=True):
     all_converged: bool
     errors: tuple[ErrorRecord, ...]
     bundle: Bundle | None
-    main_plot: str | None
+    highlights: dict[str, Any]
+    stop_reason: str | None
     version: int
     created_at: str
     updated_at: str

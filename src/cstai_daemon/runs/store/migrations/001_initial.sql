@@ -23,7 +23,8 @@ CREATE TABLE runs (
     all_converged    INTEGER NOT NULL DEFAULT 1,
     errors           JSON TEXT NOT NULL DEFAULT '[]',
     bundle           JSON TEXT,
-    main_plot        TEXT,
+    highlights       JSON TEXT NOT NULL DEFAULT '{}',  -- what its report adds to the envelopes
+    stop_reason      TEXT,              -- why an optimisation proposes no further point
     version          INTEGER NOT NULL DEFAULT 0,
     created_at       TEXT NOT NULL,
     updated_at       TEXT NOT NULL

@@ -1,0 +1,185 @@
+"""An `OPTIMIZE` run's next point, and its account at the end."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import structs
+
+from cstai_daemon.core.errors import CstAiError
+from cstai_daemon.core.files import write_atomic
+from cstai_daemon.core.home import Home
+from cstai_daemon.model.loading import as_fixture
+from cstai_daemon.model.source import ModelSource
+from cstai_daemon.results.outputs import PLOT
+from cstai_daemon.results.plots import canvas, progress
+from cstai_daemon.results.records import OutputFile
+from cstai_daemon.runs.jobs.planning import StoredWorld
+from cstai_daemon.runs.jobs.search import Trial, Vector, cost, next_position
+from cstai_daemon.runs.optimization import Proposal
+from cstai_daemon.runs.store.database import Database
+from cstai_daemon.runs.store.records import Point, Run, get_point
+from cstai_daemon.runs.usage import solves_left
+from cstai_daemon.tasks.findings import Findings, refusal
+from cstai_daemon.tasks.models import Models
+from cstai_daemon.tasks.optimization import Aim, Optimization
+from cstai_daemon.tasks.plan import PointPlan, Reuse
+
+# Cached and invalid points cost no budget, so the budget alone does not bound a search.
+_FREE_POINTS = 100
+_DIGITS = 7
+
+
+def propose(run: Run, home: Home, allow_unsafe: bool) -> Proposal:
+    search = run.terms.optimization
+    assert search
+    with Database(home.database) as db:
+        points = _points(db, run)
+        trials = [_trial(point, search) for point in points]
+        best = _best(trials, search.aims)
+        if best is not None and _meets(trials[best], search.aims):
+            return Proposal(stop_reason="goal_met", best=best)
+        position = next_position(trials, search.aims, _scaling_guess(trials[0], search))
+        if position is None:
+            return Proposal(stop_reason="no_progress", best=best)
+        world = StoredWorld(db, home)
+        point, error = _point_at(position, points[0].plan, run, db, world, allow_unsafe)
+        key = point.model and not point.require_fresh_solve and point.model.solve_key
+        is_free = error is not None or (key and world.look_up(run.terms.engine, key).granted)
+        too_many = len(points) >= run.terms.authorized_solves + _FREE_POINTS
+        if too_many or (solves_left(db, run) <= 0 and not is_free):
+            return Proposal(stop_reason="budget_spent", best=best)
+    return Proposal(point=point, error=error, best=best)
+
+
+def write_outputs(db: Database, run: Run) -> tuple[dict[str, Any], list[OutputFile]]:
+    """The envelope's `optimization`, and the files that it names."""
+    search = run.terms.optimization
+    assert search
+    points = _points(db, run)
+    trials = [_trial(point, search) for point in points]
+    best = _best(trials, search.aims)
+    files = []
+    if best is not None:
+        files.append(_write_tuned_model(db, run, points[best]))
+        if points[0].plan.analysis.plots:
+            files.append(_write_progress(run.folder, trials, search.aims, best))
+    paths = {file.artifact_id: file.path for file in files}
+    values = trials[best].values if best is not None else None
+    return {
+        "stop_reason": run.stop_reason,
+        "goal_met": best is not None and _meets(trials[best], search.aims),
+        "evaluations": sum(point.result_row is not None for point in points),
+        "best": None if best is None else points[best].result_row,
+        "goals": [
+            {
+                "column": aim.column,
+                "min": aim.low,
+                "max": aim.high,
+                "value": value,
+                "met": aim.is_met(value),
+            }
+            for aim, value in zip(search.aims, values or (), strict=False)
+        ],
+        "tuned_model": paths.get("tuned_model"),
+        "progress_plot": paths.get("progress_plot"),
+    }, files
+
+
+def _points(db: Database, run: Run) -> list[Point]:
+    count = 0 if run.state == "BLOCKED" else run.terms.point_count
+    return [get_point(db, run.id, idx) for idx in range(count)]
+
+
+def _trial(point: Point, search: Optimization) -> Trial:
+    position = [
+        (float(point.plan.parameters[name]) - each.min) / (each.max - each.min)
+        for name, each in search.variables.items()
+    ]
+    values = [aim.read(point.result_row or {}) for aim in search.aims]
+    known = tuple(value for value in values if value is not None)
+    return Trial(np.array(position), known if len(known) == len(values) else None)
+
+
+def _meets(trial: Trial, aims: tuple[Aim, ...]) -> bool:
+    return trial.values is not None and all(map(Aim.is_met, aims, trial.values))
+
+
+def _best(trials: list[Trial], aims: tuple[Aim, ...]) -> int | None:
+    usable = (index for index, trial in enumerate(trials) if trial.values is not None)
+    return min(
+        usable,
+        key=lambda at: (not _meets(trials[at], aims), cost(aims, trials[at].values)),
+        default=None,
+    )
+
+
+def _scaling_guess(start: Trial, search: Optimization) -> Vector | None:
+    """One length against one frequency: a resonance falls as its length grows."""
+    if len(search.variables) != 1 or len(search.aims) != 1 or start.values is None:
+        return None
+    [variable], [aim] = search.variables.values(), search.aims
+    if not aim.column.endswith("_ghz") or "_at_" in aim.column or not aim.centre:
+        return None
+    span = variable.max - variable.min
+    scaled = (variable.min + start.position * span) * start.values[0] / aim.centre
+    return np.clip((scaled - variable.min) / span, 0, 1)
+
+
+def _point_at(
+    position: Vector,
+    start: PointPlan,
+    run: Run,
+    db: Database,
+    world: StoredWorld,
+    allow_unsafe: bool,
+) -> tuple[PointPlan, CstAiError | None]:
+    """The point and, if its model cannot be built with these values, why not."""
+    assert start.model
+    assert run.terms.optimization
+    values = {
+        name: min(
+            max(float(f"{each.min + at * (each.max - each.min):.{_DIGITS}g}"), each.min), each.max
+        )
+        for at, (name, each) in zip(position, run.terms.optimization.variables.items(), strict=True)
+    }
+    findings = Findings()
+    models = Models(
+        cwd=None,
+        engine=run.terms.engine,
+        rules=run.terms.parameter_rules,
+        allow_unsafe=allow_unsafe,
+        world=world,
+        findings=findings,
+    )
+    source = db.document(ModelSource, "source", run_id=run.id, place=start.model.source)
+    index, parameters = run.terms.point_count, start.parameters | values
+    model = models.varied(start.model, source, parameters, start.settings)
+    error = refusal(list(findings.faults.values())) if findings.faults else None
+    named = {"index": index, "point_id": f"point_{index}", "parameters": parameters}
+    return structs.replace(start, model=None if error else model, reuse=Reuse(), **named), error
+
+
+def _write_tuned_model(db: Database, run: Run, best: Point) -> OutputFile:
+    model = best.plan.model
+    assert model
+    source = db.document(ModelSource, "source", run_id=run.id, place=model.source)
+    tuned = structs.replace(
+        source,
+        parameters=source.parameters | model.overrides,
+        blocks=(*source.blocks, *model.appended_blocks),
+    )
+    path = run.folder / "tuned_model.json"
+    write_atomic(path, msgspec.json.format(msgspec.json.encode(as_fixture(tuned))) + b"\n")
+    return OutputFile(artifact_id="tuned_model", artifact_type="FIXTURE", path=str(path))
+
+
+def _write_progress(
+    folder: Path, trials: list[Trial], aims: tuple[Aim, ...], best: int
+) -> OutputFile:
+    path = folder / "optimization_progress.png"
+    write_atomic(path, canvas.png(progress.draw(aims, [trial.values for trial in trials], best)))
+    return OutputFile(
+        artifact_id="progress_plot", artifact_type=PLOT, path=str(path), column="plot"
+    )

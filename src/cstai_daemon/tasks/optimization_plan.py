@@ -1,0 +1,78 @@
+"""The planner's part in an `OPTIMIZE` task: its first point, and whether the search can work."""
+
+from collections.abc import Collection, Iterator
+
+from msgspec import structs
+
+from cstai_daemon.core.spelling import did_you_mean
+from cstai_daemon.tasks.findings import Findings
+from cstai_daemon.tasks.optimization import MAX_VARIABLES, Optimization, Variable, aim_for
+from cstai_daemon.tasks.plan import PointPlan
+from cstai_daemon.tasks.solve import Bounds
+from cstai_daemon.tasks.spec import RunSpec
+from cstai_daemon.tasks.task import Task
+
+_NEEDED_STAGES = ("BUILD", "SOLVE", "EXTRACT", "ANALYZE")
+
+
+def check_task(task: Task, run: RunSpec, findings: Findings) -> None:
+    for reason in _task_faults(task, run):
+        findings.fault("TASK_SCHEMA_ERROR", reason)
+
+
+def plan_search(
+    start: PointPlan,
+    run: RunSpec,
+    rules: dict[str, Bounds],
+    columns: Collection[str],
+    findings: Findings,
+) -> tuple[PointPlan, Optimization]:
+    """The start, at the model's own values, and the search that follows it."""
+    assert start.model
+    parameters = start.model.summary.parameters
+    spelling = {name.casefold(): name for name in parameters}
+    variables, values = {}, {}
+    for written, variable in run.variables.items():
+        if (name := spelling.get(written.casefold())) is None:
+            reason = f"the variable '{written}' is no parameter of the model."
+            findings.fault("UNKNOWN_PARAMETER", reason + did_you_mean(written, parameters))
+        elif (value := parameters[name].value) is None or not variable.min <= value <= variable.max:
+            reason = f"{name} starts at {value}, outside {variable.min:g} to {variable.max:g}"
+            hint = "Widen its range, or give it a start in `spec.parameters`."
+            findings.fault("PARAMETER_OUT_OF_RANGE", reason, hint=hint)
+        elif any(
+            _breaks(variable, b) for key, b in rules.items() if key.casefold() == name.casefold()
+        ):
+            reason = f"the range of the variable {name} reaches past `parameter_rules`"
+            findings.fault("PARAMETER_OUT_OF_RANGE", reason)
+        else:
+            variables[name], values[name] = variable, value
+    aims = tuple(aim_for(goal, start.analysis) for goal in run.goals)
+    for aim in aims:
+        if aim.column not in columns:
+            reason = f"no result has the column '{aim.column}' that a goal names."
+            findings.fault("TASK_SCHEMA_ERROR", reason + did_you_mean(aim.column, columns))
+    varied = {name.casefold() for name in variables}
+    fixed = {k: v for k, v in start.parameters.items() if k.casefold() not in varied}
+    first = structs.replace(start, parameters=fixed | values, project_target=None)
+    return first, Optimization(variables=variables, aims=aims, project_target=start.project_target)
+
+
+def _task_faults(task: Task, run: RunSpec) -> Iterator[str]:
+    if task.task_kind != "OPTIMIZE":
+        if run.variables or run.goals:
+            yield "`spec.variables` and `spec.goals` need the task_kind OPTIMIZE"
+        return
+    if not (run.variables and run.goals):
+        yield "OPTIMIZE needs `spec.variables` and `spec.goals`"
+    if len(run.variables) > MAX_VARIABLES:
+        yield f"OPTIMIZE has a limit of {MAX_VARIABLES} variables"
+    if run.points or run.grid:
+        yield "OPTIMIZE chooses its own points: drop `spec.points` and `spec.grid`"
+    if not set(_NEEDED_STAGES) <= set(task.stages):
+        yield f"OPTIMIZE needs the stages {', '.join(_NEEDED_STAGES)}"
+
+
+def _breaks(variable: Variable, rule: Bounds) -> bool:
+    too_low = rule.min is not None and variable.min < rule.min
+    return too_low or (rule.max is not None and variable.max > rule.max)

@@ -1,0 +1,101 @@
+"""`OPTIMIZE` through the daemon, on the stand-in's dipole."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.cst import dipole_ghz
+from tests.support.daemon import wait_until
+from tests.support.tasks import finish, solve_task, solved_lengths, submit, wait_for_solve
+
+
+def tune_task(max_solves=8, **spec):
+    search = {
+        "variables": {"Length": {"min": 35, "max": 100}},
+        "goals": [{"column": "f0_ghz", "target": 2.45, "tolerance": 0.005}],
+    }
+    return solve_task(**search | spec) | {
+        "task_kind": "OPTIMIZE",
+        "solve_policy": "ALLOW_UP_TO_N",
+        "max_solves": max_solves,
+    }
+
+
+MARGIN = {
+    "requirements": [{"name": "match", "band_ghz": [2.29, 2.31], "max": -15}],
+    "goals": [{"requirement": "match"}],
+    "parameters": {"length": 60},
+}
+
+
+def test_it_stops_at_the_goal_and_returns_the_tuned_model(on_cst, tmp_path):
+    run = on_cst.call("run", task=tune_task(project_path="best.cst", plots=True))
+    found = run["optimization"]
+    assert (run["ok"], found["stop_reason"], found["goal_met"]) == (True, "goal_met", True)
+    assert run["results"][0]["parameters"] == {"length": 50}
+    assert found["best"] == run["results"][-1]
+    length = found["best"]["parameters"]["length"]
+    assert dipole_ghz(length) == pytest.approx(2.45, abs=0.006)
+    assert run["solve_usage"]["performed"] <= 3
+    assert Path(found["progress_plot"]).read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "best.cst").read_bytes() == Path(found["best"]["project"]).read_bytes()
+    tuned = json.loads((tmp_path / "out" / "tuned_model.json").read_text())
+    plan = on_cst.call("plan", task=solve_task(fixture_definition=tuned))
+    assert plan["model"]["parameters"]["length"] == length
+
+
+def test_it_stops_at_its_budget_and_a_larger_one_repeats_no_solve(on_cst, cst):
+    short = on_cst.call("run", task=tune_task(2, **MARGIN))
+    assert (short["ok"], short["optimization"]["stop_reason"]) == (True, "budget_spent")
+    assert any("goal is not met" in warning for warning in short["warnings"])
+    longer = on_cst.call("run", task=tune_task(15, **MARGIN))
+    assert (longer["optimization"]["goal_met"], longer["solve_usage"]["reused"]) == (True, 2)
+    assert len(set(solved_lengths(cst))) == len(solved_lengths(cst))
+
+
+def test_a_killed_daemon_takes_the_same_steps_and_repeats_none(start_daemon, start_cst):
+    calm_cst, cst = start_cst(), start_cst(solve_seconds=600)
+    start_daemon(calm_cst.env).call("run", task=tune_task(15, **MARGIN))
+    daemon = start_daemon(cst.env)
+    run_id = submit(daemon, tune_task(15, **MARGIN))
+    for solved in (1, 2):
+        wait_for_solve(cst)
+        daemon.kill()
+        cst.configure(solve_seconds=600 if solved == 1 else 0.02)
+        cst.finish_solves()
+        wait_until(lambda n=solved: len(cst.solves()) == n)
+        daemon.start()
+    assert finish(daemon, run_id)["optimization"]["goal_met"]
+    assert solved_lengths(cst) == solved_lengths(calm_cst)
+    assert len(cst.solves()) > 2
+
+
+def test_a_start_with_no_resonance_in_the_band_does_not_end_it(on_cst):
+    run = on_cst.call("run", task=tune_task(15, window_ghz=[1.4, 2.7]))
+    assert run["results"][0]["f0_ghz"] is None
+    assert run["optimization"]["goal_met"]
+
+
+def test_values_that_break_a_rule_cost_no_solve(on_cst, cst, tmp_path):
+    (tmp_path / "rules.json").write_text('{"parameter_rules": {"radius": {"max": 0.3}}}')
+    task = tune_task(3, variables={"gap": {"min": 0.5, "max": 4}})
+    run = on_cst.call("run", task=task, config_path="rules.json")
+    assert "PARAMETER_OUT_OF_RANGE" in [row.get("error") for row in run["results"]]
+    assert max(solve["parameters"]["gap"] for solve in cst.solves()) <= 1.2
+    assert (run["execution_status"], run["optimization"]["goal_met"]) == ("COMPLETED", False)
+
+
+@pytest.mark.parametrize(
+    ("spec", "said"),
+    [
+        ({"goals": []}, "needs `spec.variables` and `spec.goals`"),
+        ({"goals": [{"column": "f0_gz", "target": 1}]}, "Did you mean 'f0_ghz'?"),
+        ({"goals": [{"column": "f0_ghz"}]}, "`target`"),
+        ({"variables": {"lenght": {"min": 1, "max": 2}}}, "Did you mean 'length'?"),
+        ({"variables": {"length": {"min": 60, "max": 70}}}, "starts at 50"),
+        ({"grid": {"gap": [1]}}, "chooses its own points"),
+    ],
+)
+def test_a_search_that_cannot_work_is_refused_at_plan(planner, spec, said):
+    assert said in planner.call("plan", task=tune_task(**spec))["message"]

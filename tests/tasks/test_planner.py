@@ -1,0 +1,199 @@
+"""What `plan` finds without an engine."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.cst import DIPOLE
+from tests.support.tasks import build_task, load_task, solve_task, sweep_task, write_resonator
+
+
+def with_blocks(**blocks):
+    return DIPOLE | {"command_blocks": DIPOLE["command_blocks"] | blocks}
+
+
+def points_of(plan):
+    return [point["parameters"] for point in plan["stage_solve_decisions"]["SOLVE"]["points"]]
+
+
+def blockers(plan):
+    assert plan["plan_status"] == "BLOCKED", plan
+    return [each["code"] for each in plan["risks_and_blockers"]]
+
+
+def test_a_plan_describes_the_model_and_writes_nothing(planner, tmp_path):
+    plan = planner.call("plan", task=solve_task(60, farfield_ghz=2.5), store_root="store")
+    assert plan["plan_status"] == "READY"
+    assert plan["model"]["parameters"] == {"length": 60, "gap": 1, "radius": 0.25}
+    assert plan["model"]["expressions"]["radius"] == "gap/4"
+    assert plan["model"]["band_ghz"] == [1, 5]
+    assert plan["model"]["farfield_ghz"] == [2.5]
+    assert [port["kind"] for port in plan["model"]["ports"]] == ["discrete"]
+    assert set(plan["estimate"].values()) == {None}
+    assert list(tmp_path.iterdir()) == []
+    assert planner.call("list")["runs"] == []
+
+
+def test_both_published_forms_of_a_point_and_a_grid_agree(planner):
+    forms = [
+        {"points": [{"parameter": "length", "value": v} for v in (40, 45.5)]},
+        {"points": [{"parameters": {"length": v}} for v in (40, 45.5)]},
+        {"grid": {"length": [40, 45.5]}},
+    ]
+    for form in forms:
+        plan = planner.call("plan", task=solve_task(parameters={"gap": 2}, **form))
+        assert points_of(plan) == [{"gap": 2, "length": 40}, {"gap": 2, "length": 45.5}]
+        assert plan["SWEEP"]["point_count"] == 2
+
+
+def test_a_grid_has_every_combination(planner):
+    plan = planner.call("plan", task=solve_task(grid={"length": [40, 50], "gap": [1, 2]}))
+    assert [tuple(p.values()) for p in points_of(plan)] == [(40, 1), (40, 2), (50, 1), (50, 2)]
+
+
+def test_ten_thousand_points_is_the_limit(planner):
+    grid = {name: list(range(1, 101)) for name in ("length", "gap", "radius", "other")}
+    answer = planner.call("plan", task=solve_task(grid=grid))
+    assert answer["error_type"] == "LIMIT_EXCEEDED"
+    assert "10,000 points" in answer["message"]
+
+
+def test_long_lists_are_cut_at_fifty_but_counted_whole(planner):
+    plan = planner.call("plan", task=sweep_task(range(40, 100)))
+    assert (plan["SWEEP"]["new_point_count"], len(plan["SWEEP"]["new_points"])) == (60, 50)
+
+
+def test_every_fault_in_spec_is_reported_at_once(planner):
+    task = solve_task(extract_mode="radiatr", engine="emerg", band_ghz="wide", solve_timeout_s=0)
+    answer = planner.call("plan", task=task)
+    assert answer["error_type"] == "TASK_SCHEMA_ERROR"
+    reasons = " ".join(each["reason"] for each in answer["detail"])
+    for expected in ("Did you mean 'radiator'?", "Did you mean 'emerge'?", "band_ghz", "timeout_s"):
+        assert expected in reasons
+
+
+@pytest.mark.parametrize(
+    ("spec", "code", "said"),
+    [
+        ({"parameters": {"lenght": 1}}, "UNKNOWN_PARAMETER", "Did you mean 'length'?"),
+        ({"fixture_definition": "absent.json"}, "MODEL_NOT_FOUND", "absent.json"),
+        ({"fixture_definition": None}, "TASK_SCHEMA_ERROR", "fixture_definition"),
+        ({"extra_blocks": {"x": 'Shell "calc"'}}, "MODEL_UNSAFE", "Shell"),
+        ({"extra_blocks": {"x": "Rebuild"}}, "MODEL_INVALID", "Rebuild"),
+        ({"engine": "emerge", "extra_blocks": {"x": "Loft.Create"}}, "MODEL_UNSUPPORTED", "Loft"),
+        ({"band_ghz": [3, 2]}, "TASK_SCHEMA_ERROR", "low below high"),
+        ({"points": [{"parameter": "gap"}]}, "TASK_SCHEMA_ERROR", "pair"),
+        ({"points": [{"point_id": "a"}, {"point_id": "a"}]}, "TASK_SCHEMA_ERROR", "'a'"),
+        ({"grid": {"length": []}}, "TASK_SCHEMA_ERROR", "grid"),
+        ({"expected_readback": {"fmaxx": 5}}, "TASK_SCHEMA_ERROR", "Did you mean 'fmax'?"),
+    ],
+)
+def test_a_fault_is_found_before_any_solve(planner, spec, code, said):
+    answer = planner.call("plan", task=solve_task(**spec))
+    assert (answer["ok"], answer["error_type"]) == (False, code)
+    assert said in answer["message"]
+
+
+def test_the_operator_alone_can_allow_an_unsafe_model(start_daemon):
+    daemon = start_daemon(settings={"allow_unsafe_models": True})
+    plan = daemon.call("plan", task=solve_task(extra_blocks={"x": 'Shell "calc"'}))
+    assert plan["plan_status"] == "READY"
+    assert any("Shell" in warning for warning in plan["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("task", "said"),
+    [
+        (solve_task(extract_mod="radiator"), "Did you mean 'extract_mode'?"),
+        (solve_task(parameters={"radius": 0.3}), "gap/4"),
+        (solve_task(band_ghz=[2, 3], fixture_definition=with_blocks(monitor=(
+            'With Monitor\n.Reset\n.Name "ff"\n.Domain "Frequency"\n.FieldType "Farfield"\n'
+            '.MonitorValue "4"\n.Create\nEnd With'))), "'ff' is outside 2 to 3 GHz"),
+        (solve_task(points=[{"parameters": {"size": 1}, "fixture_definition": DIPOLE}]), "label"),
+        (solve_task(grid={"spare": [1, 2]}, fixture_definition=DIPOLE | {
+            "parameters": DIPOLE["parameters"] | {"spare": 1}}), "'spare' never reaches"),
+        (sweep_task([40, 40.0]), "same model"),
+        (build_task() | {"expected_outputs": ["s_parameters"]}, "needs the stage EXTRACT"),
+    ],
+)  # fmt: skip
+def test_what_is_doubtful_gets_a_warning(planner, task, said):
+    plan = planner.call("plan", task=task)
+    assert any(said in warning for warning in plan["warnings"]), plan["warnings"]
+
+
+def test_a_sound_sweep_gets_no_warning(planner):
+    assert planner.call("plan", task=sweep_task([40, 50]))["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("task", "code"),
+    [
+        (sweep_task([40, 45, 50], max_solves=2), "SOLVE_BUDGET_EXCEEDED"),
+        (solve_task() | {"solve_policy": "REUSE_ONLY"}, "SOLVE_BUDGET_EXCEEDED"),
+        (solve_task() | {"stages": ["CONNECT", "SOLVE"]}, "STAGE_PREREQUISITE_MISSING"),
+        (solve_task() | {"stages": ["BUILD", "EXTRACT"]}, "STAGE_PREREQUISITE_MISSING"),
+        (solve_task(solver_backend="Floquet"), "SEMANTIC_READBACK_FAILED"),
+        (solve_task(channel="S2,1"), "TASK_SCHEMA_ERROR"),
+    ],
+)
+def test_a_valid_task_that_cannot_run_is_blocked(planner, task, code):
+    assert code in blockers(planner.call("plan", task=task))
+
+
+def test_output_may_not_land_on_the_home_an_input_or_a_file(planner, tmp_path):
+    source = write_resonator(tmp_path / "data" / "a.s1p")
+    for output_dir in (planner.home.root, "data", "data/a.s1p/below"):
+        plan = planner.call("plan", task=load_task(source) | {"output_dir": output_dir})
+        assert blockers(plan) == ["PREFLIGHT_BLOCKED"]
+
+
+def test_a_missing_result_file_is_named(planner):
+    answer = planner.call("plan", task=load_task("absent.s2p"))
+    assert (answer["error_type"], answer["stage"]) == ("EXISTING_RESULT_NOT_FOUND", "EXTRACT")
+
+
+def test_a_relative_path_never_starts_at_the_daemon(planner):
+    answer = planner.call("plan", task=solve_task(), cwd=None)
+    assert answer["error_type"] == "INVALID_ARGUMENT"
+    assert "cwd" in answer["message"]
+
+
+def test_rules_bound_the_names_that_they_list_and_no_others(planner, tmp_path):
+    rules = {"LENGTH": {"min": 40, "max": 60}, "radius": {"max": 0.5}, "absent": {"min": 1}}
+    (tmp_path / "config.json").write_text(json.dumps({"parameter_rules": rules}))
+
+    def plan(**parameters):
+        return planner.call(
+            "plan", task=solve_task(parameters=parameters), config_path="config.json"
+        )
+
+    assert plan(length=60, gap=2)["ok"]
+    assert plan(length=60.001)["error_type"] == "PARAMETER_OUT_OF_RANGE"
+    assert "radius = 0.75" in plan(gap=3)["message"]
+
+
+def test_request_beats_task_beats_config_beats_default(planner, tmp_path):
+    config = {"run_store_path": "c", "default_output_root": "all", "engine": "emerge"}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    home, own = Path(planner.home.root), solve_task() | {"run_store_path": "t"}
+    cases = [
+        (own, {"store_root": "r", "config_path": "config.json"}, "CLI_EXPLICIT", tmp_path / "r"),
+        (own, {"config_path": "config.json"}, "TASKSPEC_EXPLICIT", tmp_path / "t"),
+        (solve_task(), {"config_path": "config.json"}, "CONFIG_FILE", home / "c"),
+        (solve_task(), {"store_root": None}, "SAFE_DEFAULT", home / "runs"),
+    ]
+    for task, request, layer, path in cases:
+        plan = planner.call("plan", task=task, **request)
+        store = plan["resolved_config"]["settings"]["run_store_path"]
+        assert (store["layer"], store["resolved_path"]) == (layer, str(path))
+        configured = "config_path" in request
+        assert plan["engine"] == ("emerge" if configured else "cst")
+        assert plan["output_dir"] == str(tmp_path / ("all/out" if configured else "out"))
+
+
+def test_a_broken_config_is_named(planner, tmp_path):
+    (tmp_path / "config.json").write_text('{"cst_runtime_pid_policy": "NEAREST"}')
+    answer = planner.call("plan", task=solve_task(), config_path="config.json")
+    assert answer["error_type"] == "CONFIG_INVALID"
+    assert "config.json" in answer["message"]
