@@ -9,8 +9,9 @@ from functools import cache, partial
 
 from cst._wire import claim, communication_folder
 
-from stand_in.api import Environment, objects_of
+from stand_in.api import Environment
 from stand_in.control import Control
+from stand_in.vba_objects import objects_of
 
 _signature = cache(inspect.signature)
 

@@ -88,6 +88,8 @@ def test_a_floquet_cell_gives_its_observables_for_the_first_excited_mode(daemon,
 
     unexcited = task(unit_cell(stimulation='"Zmax", "All"'), incident_mode="Zmin(1)")
     assert daemon.call("plan", task=unexcited)["plan_status"] == "BLOCKED"
+    misnamed = daemon.call("plan", task=task(unit_cell(), channel="S1,1"))
+    assert "Zmax" in misnamed["risks_and_blockers"][0]["reason"]
 
 
 def test_a_published_project_gives_its_far_field_again_without_a_solve(daemon, cst, tmp_path):
@@ -107,6 +109,11 @@ def test_a_published_project_gives_its_far_field_again_without_a_solve(daemon, c
         }  # fmt: skip
     assert (len(cst.solves()), hashes(tmp_path / "d.cst")) == (1, before)
     assert_given_back(cst)
+
+    cst.kill()
+    assert daemon.call("run", task=reading)["error_type"] == "CST_UNAVAILABLE"
+    (row,) = completed(daemon, load_task("d.cst"))["results"]
+    assert row["s11_min_ghz"] == pytest.approx(dipole_ghz(50), abs=GRID_GHZ)
 
 
 def test_a_missing_monitor_or_a_bad_path_is_refused_before_any_solve(daemon, cst, tmp_path):

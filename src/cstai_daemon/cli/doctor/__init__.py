@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from cstai_daemon.cli.arguments.options import Flag
 from cstai_daemon.core.files import write_atomic
 from cstai_daemon.core.home import Home
 
@@ -14,9 +15,9 @@ _DEFAULT_REPORT = Path("cstai-doctor-report.md")
 
 def doctor(
     *,
-    solve: Annotated[bool, Parameter(negative="")] = False,
+    solve: Flag = False,
     report: Path | None = None,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    as_json: Annotated[Flag, Parameter(name="--json")] = False,
 ) -> None:
     """Check the home, the daemon, CST and EMerge. Exits with 1 if a check fails.
 

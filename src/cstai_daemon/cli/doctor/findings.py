@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cstai_daemon import __version__
+from cstai_daemon.cli.display.terminal import plain
 from cstai_daemon.client.call import default_client
 from cstai_daemon.core.errors import CstAiError
 from cstai_daemon.core.home import Home
@@ -35,7 +36,7 @@ def as_text(finding: Finding) -> str:
     lines = [f"{finding.status:<8}{finding.check:<13}{finding.message}"]
     if finding.remedy:
         lines.append(f"{'':<21}{finding.remedy}")
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(plain, lines))
 
 
 def shareable_report(findings: list[Finding], home: Home) -> str:

@@ -1,11 +1,11 @@
 """`doctor --solve`: three ordinary runs that prove the CST engine on the user's own CST."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from cstai_daemon.cli.display.terminal import note
 from cstai_daemon.cli.doctor import models
 from cstai_daemon.cli.doctor.findings import Finding
 from cstai_daemon.client.call import request
@@ -72,7 +72,7 @@ class _Runs:
             ):
                 obstacle = status["needs_attention"] or status["waiting_for"]
                 if obstacle and obstacle != told:
-                    print(f"waiting: {obstacle}", file=sys.stderr, flush=True)
+                    note(f"waiting: {obstacle}")
                 told = obstacle
                 time.sleep(0.1)
         except KeyboardInterrupt:

@@ -6,11 +6,10 @@ step is recorded in the attempt's folder before it is taken, and is safe to take
 """
 
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import anyio
 import structlog
@@ -24,6 +23,7 @@ from cstai_daemon.engines.cst.attaching import Attacher, recorded_process
 from cstai_daemon.engines.cst.collecting import S_PARAMETER_FILE, Curves, Export, assemble
 from cstai_daemon.engines.cst.link import Refused, WorkerLink
 from cstai_daemon.engines.cst.obstacles import Signpost
+from cstai_daemon.engines.cst.patience import RECONNECTIONS, patiently
 from cstai_daemon.engines.cst.recipe import check_build, check_imports, make_recipe
 from cstai_daemon.engines.cst.record import PROJECT, Baseline, Record, load_record
 from cstai_daemon.engines.cst.solve import DOUBT_PATIENCE_S, Solve, SolveLost
@@ -35,10 +35,7 @@ from cstai_daemon.results.neutral import SolveOutput
 from cstai_daemon.tasks.settings import Settings
 from cstai_daemon.tasks.solve import Attachment, SolveSettings
 
-T = TypeVar("T")
-
 _CONNECT_PATIENCE_S = 5.0
-_RECONNECTIONS = 3
 _ABSENCE = ("CST_UNAVAILABLE", "MULTIPLE_LIVE_DES", "STALE_RUNTIME_PID")
 
 
@@ -76,7 +73,7 @@ class CstEngine:
             made = await self._link.ask("build", record.cst, path=record.project, recipe=recipe)
             return record, made
 
-        record, made = await self._patiently(make, "BUILD_FAILED")
+        record, made = await patiently(self._signpost, make, "BUILD_FAILED")
         await anyio.to_thread.run_sync(check_imports, attempt)
         readback = record.readback = made["readback"]
         readback["frequency_unit"] = readback["frequency_unit"] or attempt.summary.frequency_unit
@@ -90,7 +87,7 @@ class CstEngine:
 
     async def start(self, attempt: Attempt) -> None:
         solve = self._solve(attempt)
-        for _ in range(_RECONNECTIONS):
+        for _ in range(RECONNECTIONS):
             refusal = await self._send_start(solve.record)
             patience_s = DOUBT_PATIENCE_S if refusal else self._settings.cst_start_patience_s
             if await self._has_begun(solve, patience_s):
@@ -118,7 +115,7 @@ class CstEngine:
             return record.output
         if record.phase != "saved":
             save = partial(self._link.ask, "save", record.cst, path=record.project)
-            await self._patiently(save, None)
+            await patiently(self._signpost, save, None)
             record.advance("saved")
         kinds = {port.name: port.kind for port in attempt.summary.ports or ()}
         curves = await self._read_curves(record, kinds)
@@ -144,7 +141,7 @@ class CstEngine:
 
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            record, exports = await self._patiently(export, "RESULT_UNREADABLE")
+            record, exports = await patiently(self._signpost, export, "RESULT_UNREADABLE")
             curves = await self._read_curves(record, {})
             output = await anyio.to_thread.run_sync(assemble, record, curves, exports)
             return structs.replace(output, project=None)
@@ -211,7 +208,7 @@ class CstEngine:
     async def _send_start(self, record: Record) -> Refused | None:
         """A refusal leaves it open whether the solve has begun: a call may fail, yet act."""
         prepare = partial(self._link.ask, "prepare", record.cst, path=record.project)
-        said = await self._patiently(prepare, "START_NOT_ACKNOWLEDGED")
+        said = await patiently(self._signpost, prepare, "START_NOT_ACKNOWLEDGED")
         record.baseline = convert({**said, "log": read_model_log(record)}, Baseline)
         record.started_s = time.monotonic()
         record.advance("starting")
@@ -249,7 +246,7 @@ class CstEngine:
             unit=record.readback.get("frequency_unit"),
             kinds=kinds,
         )
-        return convert(await self._patiently(read, "RESULT_UNREADABLE"), Curves)
+        return convert(await patiently(self._signpost, read, "RESULT_UNREADABLE"), Curves)
 
     async def _export(self, record: Record, settings: SolveSettings) -> list[Export]:
         exports = await self._link.ask(
@@ -271,7 +268,7 @@ class CstEngine:
         with self._signpost.place() as place:
             while True:
                 try:
-                    return await self._patiently(export, "RESULT_ACTIVATION_FAILED")
+                    return await patiently(self._signpost, export, "RESULT_ACTIVATION_FAILED")
                 except EngineError as error:
                     if error.code not in _ABSENCE:
                         raise
@@ -283,41 +280,8 @@ class CstEngine:
         if is_alive(record.cst):
             close = partial(self._link.ask, "close", record.cst, path=record.project)
             try:
-                await self._patiently(close, None)
+                await patiently(self._signpost, close, None)
             except (CstAiError, OSError) as error:
                 structlog.get_logger().warning("cst.close_failed", reason=str(error))
         if not is_alive(record.cst):
             record.remove_locks()
-
-    async def _patiently(self, step: Callable[[], Awaitable[T]], failure_code: str | None) -> T:
-        """Take a step that may be repeated: after another solve, or with a new worker.
-
-        An error from CST becomes `failure_code`, or with None an `OSError`, to be tried again.
-        """
-        reconnections = 0
-        with self._signpost.place() as place:
-            while True:
-                try:
-                    return await step()
-                except Refused as refusal:
-                    if refusal.kind == "busy":
-                        place.show(obstacles.other_solve(str(refusal)))
-                        await anyio.sleep(0.5)
-                    elif refusal.kind == "disconnected" and reconnections < _RECONNECTIONS:
-                        reconnections += 1
-                        await anyio.sleep(0.05 * reconnections)
-                    else:
-                        raise _as_error(refusal, failure_code) from None
-
-
-def _as_error(refusal: Refused, failure_code: str | None) -> Exception:
-    if refusal.kind in ("disconnected", "closed"):
-        return EngineError("CST_UNAVAILABLE", str(refusal))
-    if refusal.kind == "disk":
-        return OSError(str(refusal))
-    if refusal.kind != "call_failed":
-        return EngineError(refusal.kind, str(refusal), detail=refusal.detail)
-    if failure_code is None:
-        return OSError(f"CST: {refusal}")
-    hint = "Remove the cause that CST names, then `resume`. `cstai doctor --solve` tests your CST."
-    return EngineError(failure_code, f"CST: {refusal}", hint=hint)

@@ -1,0 +1,133 @@
+"""The VBA objects that a client reaches as attributes of `model3d`."""
+
+import os
+from pathlib import Path
+
+from cst._storage import HZ_PER_UNIT
+
+from stand_in import physics
+from stand_in.api import Model3D, OfProject, Project
+
+
+class _OfModel(OfProject):
+    def __init__(self, project, model):
+        super().__init__(project)
+        self._model = model
+
+
+class Solver(_OfModel):
+    def GetFmin(self):
+        return self._project.structure.band[0]
+
+    def GetFmax(self):
+        return self._project.structure.band[1]
+
+    def GetNumberOfPorts(self):
+        return len(self._project.structure.ports)  # Floquet ports do not count.
+
+
+class Units(_OfModel):
+    def GetUnit(self, quantity: str):
+        self._require(quantity == "Frequency", f"GetUnit({quantity!r}) has not been seen to work")
+        return self._project.structure.frequency_unit
+
+
+class Boundary(_OfModel):
+    def _cell_size(self, axis):
+        if not self._project.structure.is_unit_cell():
+            raise RuntimeError("No unit cell is defined.")
+        return self._project.structure.cell_size(axis)
+
+    def GetUnitCellDs1(self):
+        return self._cell_size(0)
+
+    def GetUnitCellDs2(self):
+        return self._cell_size(1)
+
+
+class FloquetPort(_OfModel):
+    _face = None
+
+    def Port(self, face: str):
+        self._require(self._model.history_commands_allowed, "call allow_history_commands first")
+        self._require(face in ("Zmin", "Zmax"), f"{face} is no Floquet port")
+        self._face = face
+
+    def GetNumberOfModesConsidered(self):
+        self._require(self._face, "no Floquet port was chosen")
+        if self._face not in self._project.structure.floquet_modes():
+            raise RuntimeError(f"There is no Floquet port at {self._face}.")
+        return self._project.structure.floquet_modes()[self._face]
+
+
+class FarfieldPlot(_OfModel):
+    _theta_step_deg = _phi_step_deg = 30.0
+    _steps_locked = True
+
+    def _flag(self, word):
+        self._require(word in ("True", "False"), f"{word!r} is no VBA Boolean")
+        return word == "True"
+
+    def Reset(self):
+        self._theta_step_deg, self._phi_step_deg, self._steps_locked = 30.0, 30.0, True
+
+    def Plottype(self, kind: str):
+        self._require(kind == "3d", f"Plottype {kind!r}")
+
+    def SetPlotMode(self, mode: str):
+        self._require(mode in ("efield", "directivity", "gain", "realized gain"), f"mode {mode!r}")
+
+    def SetScaleLinear(self, flag: str):
+        self._flag(flag)
+
+    def UseFarfieldApproximation(self, flag: str):
+        self._flag(flag)
+
+    def SetLockSteps(self, flag: str):
+        self._steps_locked = self._flag(flag)
+
+    def Step(self, degrees: (float, int)):
+        self._theta_step_deg = degrees
+
+    def Step2(self, degrees: (float, int)):
+        self._phi_step_deg = degrees
+
+    def Plot(self):
+        self._require(self._model.selected, "No farfield is selected")
+
+    # Until a far field is selected these answer 0 or -200, instead of failing.
+    def GetMax(self):
+        return physics.DIPOLE_DIRECTIVITY if self._model.selected else 0.0
+
+    def GetTRP(self):
+        return physics.RADIATED_W if self._model.selected else 0.0
+
+    def GetRadiationEfficiency(self):
+        return physics.RADIATED_W / physics.ACCEPTED_W if self._model.selected else -200.0
+
+    def GetTotalEfficiency(self):
+        return physics.RADIATED_W / physics.STIMULATED_W if self._model.selected else -200.0
+
+    def ASCIIExportAsSource(self, path: str):
+        self.Plot()
+        self._require(os.path.isabs(path), "an export needs an absolute path")
+        structure = self._project.structure
+        monitor = self._model.selected.partition("\\")[2].rpartition(" [")[0]
+        frequency = structure.monitors.get(monitor) or sum(structure.band) / 2
+        phi_step_deg = self._theta_step_deg if self._steps_locked else self._phi_step_deg
+        frequency_hz = frequency * HZ_PER_UNIT[structure.frequency_unit]
+        content = physics.farfield_source(frequency_hz, self._theta_step_deg, phi_step_deg)
+        if self._world.options.empty_farfields:
+            content = content.partition(" Frequency \n")[0].replace("\n1 \n", "\n0 \n")
+        Path(path).write_text(content, encoding="ascii")
+        self._project.exported = True
+
+
+def objects_of(project):
+    model = Model3D(project)
+    reached_through_model = (Solver, Units, Boundary, FloquetPort, FarfieldPlot)
+    return {
+        "project": Project(project),
+        "model3d": model,
+        **{kind.__name__: kind(project, model) for kind in reached_through_model},
+    }
