@@ -28,7 +28,7 @@ def standing(runtime: Runtime, run: Run) -> Envelope:
         "run_id": run.id,
         "task_id": terms.task_id,
         "client": run.client,
-        "engine": terms.engine,
+        "engine": terms.engine if terms.uses_engine else None,
         "priority": run.priority,
         "finished": not run.is_open,
         "cancelled": run.cancelled,

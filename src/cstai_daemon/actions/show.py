@@ -17,6 +17,8 @@ class ShowRequest(Request, frozen=True, kw_only=True):
     path: str
     spec: dict[str, Any] = {}
     """The analysis keys of a task's `spec`."""
+    fixture: bool = False
+    """Also return a model as an editable fixture, which can be megabytes long."""
 
 
 async def show(runtime: Runtime, request: ShowRequest) -> Envelope:
@@ -24,4 +26,5 @@ async def show(runtime: Runtime, request: ShowRequest) -> Envelope:
     given = spec.clean(request.spec, AnalysisSpec.__struct_fields__, "spec", findings)
     analysis = spec.typed(given, AnalysisSpec, "spec", findings)
     path = resolve(request.path, request.cwd, "path")
-    return await look(runtime, findings, show_file, path, analysis)
+    seen = await look(runtime, findings, show_file, path, analysis)
+    return {key: value for key, value in seen.items() if key != "fixture" or request.fixture}

@@ -1,5 +1,8 @@
 """`status`: where a run is and what it has found, at once or after a wait."""
 
+import time
+from functools import lru_cache
+
 from cstai_daemon.actions import run_fields
 from cstai_daemon.actions.envelope import Envelope
 from cstai_daemon.actions.parameters import PagedRunRequest
@@ -18,8 +21,15 @@ class StatusRequest(PagedRunRequest, frozen=True, kw_only=True):
 async def status(runtime: Runtime, request: StatusRequest) -> Envelope:
     if request.refresh_runtime and request.run_id:
         raise InputError("REFRESH_RUNTIME_NOT_AUTHORIZED", "`status` never contacts CST")
-    run = await wait_for(runtime, request.find(runtime), request.wait_s)
-    db = runtime.store.db
+    if request.wait_s:
+        await wait_for(runtime, request.find(runtime), request.wait_s)
+    return _describe(runtime, request, runtime.store.generation, int(time.monotonic()))
+
+
+@lru_cache(maxsize=64)
+def _describe(runtime: Runtime, request: StatusRequest, generation: int, second: int) -> Envelope:
+    """Agents poll this hard. An answer holds until the next change, and progress for a second."""
+    db, run = runtime.store.db, request.find(runtime)
     return {
         **run_fields.account(runtime, run, request),
         "available": True,

@@ -5,10 +5,13 @@ from __future__ import annotations
 import json
 import math
 import re
-from pathlib import Path
-from typing import Any
 
 from cstai_daemon.core.errors import InputError
+
+TYPE_CHECKING = False  # Every client imports this, and `typing` alone costs more than a call.
+if TYPE_CHECKING:
+    from pathlib import Path
+    from typing import Any
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
 MAX_JSON_DEPTH = 64

@@ -40,7 +40,7 @@ def digest(plan: Plan) -> dict[str, Any]:
         "plan_hash": terms.plan_hash,
         "plan_status": "BLOCKED" if plan.blockers else "READY",
         "stages": terms.stages,
-        "engine": terms.engine,
+        "engine": terms.engine if terms.uses_engine else None,
         "CST_CONNECTION_REQUIRED": uses_cst,
         "PLANNED_SOLVE_COUNT": terms.planned_solves,
         "MAX_AUTHORIZED_SOLVES": terms.authorized_solves,

@@ -115,6 +115,8 @@ class Terms(Struct, frozen=True, kw_only=True):
     output_dir: str
     valid_for_science: bool
     inputs_hashed: bool
+    uses_engine: bool = True
+    """False if the run only reads results that exist."""
     parameter_rules: dict[str, Bounds] = {}
     optimization: Optimization | None = None
     """If there is one, `point_count` grows as the search goes on."""

@@ -174,6 +174,7 @@ class _Planner:
             output_dir=self.config.output_dir,
             valid_for_science=bool(sources) and all(each.valid_for_science for each in sources),
             inputs_hashed=all(point.model.solve_key for point in points if point.model),
+            uses_engine=any(point.model or point.needs_engine for point in points),
             parameter_rules=self.rules,
             optimization=self.optimization,
         )
