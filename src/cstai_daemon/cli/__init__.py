@@ -1,41 +1,11 @@
-"""The `cstai` command. Each of its commands is a module here, imported only when it is wanted."""
+"""The `cstai` command."""
 
 import os
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
-from pkgutil import resolve_name
 
-from cyclopts import App, CycloptsError, Group
-
-from cstai_daemon import __version__
-from cstai_daemon.cli.display.answers import Exit, answer
-from cstai_daemon.core.errors import CstAiError, InputError, as_our_error
-
-_COMMANDS = {
-    "Runs": {
-        "plan": "plan:plan",
-        "run": "run:run",
-        "status": "status:status",
-        "inspect": "inspect:inspect",
-        "resume": "resume:resume",
-        "cancel": "cancel:cancel",
-        "list": "list_runs:list_runs",
-    },
-    "Files": {"show": "show:show", "preview": "preview:preview", "examples": "examples:examples"},
-    "Operations": {
-        "top": "top:top",
-        "logs": "logs:logs",
-        "queue": "queue:app",
-        "daemon": "daemon:app",
-        "gc": "gc:gc",
-        "verify": "verify:verify",
-        "backup": "backup:backup",
-        "doctor": "doctor:doctor",
-        "setup": "setup:setup",
-    },
-    "Agents": {"mcp": "mcp:mcp", "apis": "apis:app"},
-}
+from cstai_daemon.cli.display.answers import Exit
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,7 +14,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, TextIOWrapper):  # Windows would give a pipe its ANSI code page.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = _perform(list(sys.argv[1:] if argv is None else argv))
+        from cstai_daemon.cli.dispatch import perform  # Ctrl-C may come while this loads.
+
+        status = perform(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
@@ -52,48 +24,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.FAILED
     return int(status)
-
-
-def _perform(words: list[str]) -> int:
-    as_json = "--json" in words
-    try:
-        return _app(words[0] if words else "")(words) or Exit.OK
-    except CycloptsError as error:
-        command = " ".join(["cstai", *(error.command_chain or ())])
-        failure = InputError("INVALID_ARGUMENT", str(error), hint=f"See `{command} --help`.")
-        answer(failure.envelope(), as_json)
-        return Exit.USAGE
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        return answer(_explained(error).envelope(), as_json)
-
-
-def _app(wanted: str) -> App:
-    app = App(
-        name="cstai",
-        help="Solve CST models through one shared, checkpointed queue.",
-        version=__version__,
-        result_action="return_value",
-        print_error=False,
-        exit_on_error=False,
-        suppress_keyboard_interrupt=False,
-    )
-    is_known = any(wanted in commands for commands in _COMMANDS.values())
-    for place, (title, commands) in enumerate(_COMMANDS.items()):
-        group = Group(title, sort_key=place)
-        for order, (name, target) in enumerate(commands.items()):
-            if name == wanted or not is_known:
-                app.command(resolve_name(f"{__name__}.{target}"), name=name)
-                app[name].group, app[name].sort_key = group, order
-    return app
-
-
-def _explained(error: Exception) -> CstAiError:
-    """The general hints speak of the daemon's store and log, but this happened here."""
-    ours = as_our_error(error)
-    if isinstance(error, OSError):
-        ours.hint = "Check that path, its permissions and the free space on its disk."
-    elif ours is not error:
-        ours.hint = "This is our fault. Please report it, with the command that you typed."
-    return ours

@@ -35,6 +35,7 @@ def list_runs(
         else:
             say("No runs.")
         if listed["truncated"]:
+            say()
             say(f"For older runs add --offset {offset + len(runs)}.")
 
     wanted = {"execution_status": state and state.upper(), "submitted_by": client}

@@ -49,7 +49,8 @@ def _describe(planned: Envelope) -> None:
     decided = [point | {"reused": bool(point["reuse"])} for point in points]
     print_records(decided, "point_id", "parameters", "reused", "why")
     if 0 < len(points) < count:
-        say(f"and {count - len(points):,} more points")
+        say()
+        say(f"There are {count - len(points):,} more points.")
     for blocker in planned["risks_and_blockers"]:
         note(f"blocked: {blocker['code']}: {finding_text(blocker)}")
     if planned["risks_and_blockers"]:

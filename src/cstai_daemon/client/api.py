@@ -104,7 +104,7 @@ class Run:
         run = await_end(self.client.call, self.id, timeout_s)
         if run["execution_status"] == "COMPLETED":
             return _status(run)
-        if run.get("held"):
+        if run["held"]:
             hint = "Mend the cause, then call `resume()`."
             raise EngineError("SOLVER_FAILED", run["needs_attention"], hint=hint)
         if not run["finished"]:

@@ -20,7 +20,7 @@ def await_end(ask: Ask, run_id: str, timeout_s: float | None) -> Envelope:
     while True:
         run = ask("status", {"run_id": run_id, "wait_s": wait_s})
         wait_s = min(deadline - time.monotonic(), _LONG_WAIT_S)
-        if not run["ok"] or run["finished"] or run.get("held") or wait_s <= 0:
+        if not run["ok"] or run["finished"] or run["held"] or wait_s <= 0:
             return run
 
 

@@ -35,7 +35,7 @@ def print_run(run: Envelope, page: Page | None = None) -> None:
         for error in run["errors"]:
             note(f"error: {error['error_code']}: {finding_text(error)}")
         print_hint(run["errors"][0]["hint"])
-    if run.get("held"):
+    if run["held"]:
         note(f"Mend the cause, then: cstai resume {run['run_id']}")
     elif not run["finished"]:
         print_next_steps(run["run_id"])

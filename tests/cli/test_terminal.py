@@ -1,0 +1,140 @@
+"""The command as a whole: its streams, its failures, and other people's text on a terminal."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cstai_daemon import __version__
+from cstai_daemon.cli.display.terminal import plain
+from tests.support.cli import outcome_of, write_json
+from tests.support.daemon import wait_until
+from tests.support.tasks import solve_task, submit, wait_for_solve
+
+pytestmark = pytest.mark.usefixtures("lab")
+
+HOSTILE = "[/b][red]:smile:\x1b]0;owned\x07\nerror: forged\u202e"
+AS_TEXT = r"[/b][red]:smile:\x1b]0;owned\x07\nerror: forged\u202e"
+
+
+@pytest.fixture
+def on_terminal(spawn_cstai):
+    """Runs the command on a terminal until it has shown a text, then presses Ctrl-C."""
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    shown = bytearray()
+
+    def read():
+        while select.select([ours], [], [], 0)[0]:
+            shown.extend(os.read(ours, 65536))
+        return shown.decode(errors="replace")
+
+    def run(*words, until):
+        shown.clear()
+        env = os.environ | {"TERM": "xterm", "COLUMNS": "300"}
+        child = spawn_cstai(*words, stdout=theirs, stderr=theirs, env=env)
+        wait_until(lambda: until in read() or child.poll() is not None)
+        child.send_signal(signal.SIGINT)
+        wait_until(lambda: read() and child.poll() is not None)
+        return child.returncode, read()
+
+    yield run
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_the_version_is_the_packages(cstai):
+    assert cstai("--version") == (0, f"{__version__}\n", "")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["stauts"],
+        ["run"],
+        ["run", "dipole.json", "--engine", "[/hfss]"],
+        ["status", "x", "--offset", "-1"],
+        ["status", "x", "--timeout", "nan"],
+        ["queue", "priority", "x", "high"],
+    ],
+)
+def test_a_mistyped_command_exits_with_2_and_points_to_the_help(cstai, words):
+    refused = cstai(*words)
+    assert (refused.status, refused.out) == (2, "")
+    assert "--help`" in refused.err
+    assert cstai(*words, "--json").json["error_type"] == "INVALID_ARGUMENT"
+
+
+def test_a_home_that_cannot_be_made_gives_a_message_and_no_traceback(spawn_cstai):
+    env = os.environ | {"CST_AI_HOME": str(Path("dipole.json", "home").absolute())}
+    for command in ("list", "setup"):
+        failed = outcome_of(spawn_cstai(command, env=env))
+        assert failed.status == 1
+        assert [line.split(":")[0] for line in failed.err.splitlines()] == ["error", "hint"]
+
+
+def test_a_name_is_shown_as_text_by_every_command(cstai, lab):
+    point = {"point_id": HOSTILE}
+    task = solve_task(40, points=[point, {}], **{HOSTILE: 1}) | {"task_id": HOSTILE}
+    write_json("task.json", task)
+    ran = cstai("run", "task.json", "--client", HOSTILE, "--max-solves", "2")
+    run_id = ran.field("run")
+    others = [("plan", "task.json"), ("list",), ("inspect", run_id, "all"), ("logs",)]
+    for shown in (ran, *(cstai(*words) for words in others)):
+        assert r"[/b][red]:smile:\x1b" in shown.out.replace("\\\\", "\\")
+        for stream in (shown.out, shown.err):
+            assert not set(stream) & set("\x1b\x07\u202e")
+            assert "\nerror: forged" not in stream
+
+
+def test_the_progress_bar_and_top_draw_names_as_text(lab, on_terminal):
+    lab.cst.configure(solve_seconds=600)
+    run_id = submit(lab, solve_task(41, points=[{"point_id": HOSTILE}]), client=HOSTILE)
+    wait_for_solve(lab.cst)
+    status, shown = on_terminal("status", run_id, "--wait", until=f"0/1 {AS_TEXT} SOLVE")
+    assert status == 130
+    assert "━" in shown
+    assert f"cstai cancel {run_id}" in shown
+    status, shown = on_terminal("top", until=f"{AS_TEXT} SOLVE")
+    assert status == 0
+    assert f"Unfinished runs: 1 ({AS_TEXT} 1)" in shown
+    assert "\x07" not in shown
+
+
+def test_names_in_any_script_survive_a_pipe_with_a_western_code_page(spawn_cstai):
+    write_json("天线 Ω.json", json.loads(Path("dipole.json").read_text()))
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert outcome_of(spawn_cstai("plan", "天线 Ω.json", env=env)).field("task") == "天线 Ω"
+    as_json = outcome_of(spawn_cstai("plan", "天线 Ω.json", "--json", env=env))
+    assert as_json.out.isascii()
+    assert as_json.json["task_id"] == "天线 Ω"
+
+
+def test_a_reader_that_leaves_causes_no_complaint(spawn_cstai):
+    reading, writing = os.pipe()
+    os.close(reading)
+    child = spawn_cstai("list", stdout=writing)
+    os.close(writing)
+    assert outcome_of(child).err == ""
+
+
+def test_status_loads_no_other_command_and_nothing_heavy():
+    code = (
+        "import sys, cstai_daemon.cli as c; c.main(['status', 'x', '--json']); print(*sys.modules)"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "cstai_daemon.cli.status" in loaded
+    assert not loaded & {"cstai_daemon.cli.run", "cstai_daemon.tasks", "numpy", "rich.table"}
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(None, "-"), (0, "0"), (False, "no"), (2.4321987, "2.4322"), ([[1, 2.5]], "(1, 2.5)")],
+)
+def test_values_read_plainly(value, text):
+    assert plain(value) == text
