@@ -3,7 +3,8 @@
 Each side gets a fresh process, the bundled snapshot as an external catalog, and the 100
 model-labelled queries of tests/catalog. Load is the time from imported code to the first answer:
 reading, validating and indexing the catalog and, for us, reading the English lexicon. The queries
-run once to warm up and once timed, by a direct call. Each figure is the best of three processes.
+run once to warm up and once timed, by a direct call. Each time is the best of five processes.
+Half of these queries served to tune our ranking, which favours us in the count of misses.
 
 For scaling, the snapshot's records are repeated under new names to make 1,000 and 10,000, so that
 a query matches ten times as many records in the larger catalog.
@@ -30,7 +31,7 @@ HOST_PACKAGES = [
     "@deepseek-ai/schemastery@3.18.4",
     *(f"@deepseek-ai/dsh-{p}@0.1.0-rc.8" for p in ("llm", "scope", "session", "timeout", "tools")),
 ]
-ROUNDS = 3
+ROUNDS = 5
 
 
 def measure() -> list[Comparison]:
@@ -72,21 +73,21 @@ def _install_peer() -> Path:
 
 def _best_of(labelled: list[dict[str, Any]], *commands: list[Any]) -> list[dict[str, float]]:
     """The commands take turns, so that a busy spell slows them alike."""
-    rounds = [[_figures(labelled, command) for command in commands] for _ in range(ROUNDS)]
-    return [
-        {key: min(figures[key] for figures in repeats) for key in repeats[0]}
-        for repeats in zip(*rounds, strict=True)
-    ]
-
-
-def _figures(labelled: list[dict[str, Any]], command: list[Any]) -> dict[str, float]:
     queries = json.dumps([case["query"] for case in labelled])
-    timed = json.loads(run(*command, input=queries, cwd=ROOT))
-    found = zip(labelled, timed["names"], strict=True)
+    rounds = [
+        [json.loads(run(*command, input=queries, cwd=ROOT)) for command in commands]
+        for _ in range(ROUNDS)
+    ]
+    return [_figures(labelled, repeats) for repeats in zip(*rounds, strict=True)]
+
+
+def _figures(labelled: list[dict[str, Any]], repeats: tuple[Any, ...]) -> dict[str, float]:
+    query_ms = list(map(min, *(repeat["query_ms"] for repeat in repeats)))
+    found = zip(labelled, repeats[0]["names"], strict=True)
     return {
-        "load_ms": timed["load_ms"],
-        "median_ms": statistics.median(timed["query_ms"]),
-        "mean_ms": statistics.mean(timed["query_ms"]),
+        "load_ms": min(repeat["load_ms"] for repeat in repeats),
+        "median_ms": statistics.median(query_ms),
+        "mean_ms": statistics.mean(query_ms),
         "missed": sum(set(case["answers"]).isdisjoint(names) for case, names in found),
     }
 
