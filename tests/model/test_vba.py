@@ -93,7 +93,7 @@ def test_units_may_be_set_through_the_units_object():
         ("\n<your CST history block>", 2, "placeholder"),
         ("Sub Main\nEnd Sub", 1, "Sub Main"),
         ("x = 1\nRebuild", 2, "may hang"),
-        ('StoreParameter "L", 3', 1, "undo every override"),
+        ('StoreParameter "length", 3', 1, "undo every override"),
         ("Solver.Start", 1, "budget"),
         ('x = InputBox("length?")', 1, "wait for a person"),
         ("\nWith Brick\n.Reset", 2, "no End With"),
@@ -169,3 +169,11 @@ def test_a_shape_without_create_is_pointed_out():
     (warning,) = read(brick(), brick("b").replace(".Create", "")).warnings
     assert "block 'b2'" in warning
     assert "no .Create" in warning
+
+
+def test_a_fixture_may_store_a_parameter_that_nothing_else_sets():
+    code = 'StoreParameter "L", 3'
+    evaluation = read(code)
+    assert (evaluation.faults, evaluation.summary.parameters["L"].value) == ((), 3)
+    assert "cannot be overridden" in evaluation.warnings[0]
+    assert "undo every override" in read(code, overrides={"L": 4}).faults[0].message

@@ -63,6 +63,10 @@ class Parameters:
             self.spelling[name.lower()] = name
             self._formulas[name.lower()] = formula
 
+    def is_set(self, name: str) -> bool:
+        """By the model or by an override."""
+        return name.lower() in self.spelling or name.lower() in self._overrides
+
     def formula(self, key: str) -> str:
         return self._overrides[key][1] if key in self._overrides else self._formulas[key]
 

@@ -157,7 +157,11 @@ class Replay:
 
     def _store_parameter(self, call: Call) -> None:
         message = f"{call.written} must not be in a history, where it would undo every override"
-        if self._saved_by_cst and not self.model.in_edits:
+        if not self.model.parameters.is_set(call.text()):
+            # CST_AI 2.0's fixtures had no other place for a parameter.
+            advice = "cannot be overridden; the fixture's `parameters` is the place for it"
+            self.model.findings.warn(call.place, f"what {call.written} sets {advice}")
+        elif self._saved_by_cst and not self.model.in_edits:
             self.model.findings.warn(call.place, message)
             self.model.findings.refuse(call.refusal("only CST knows which value then holds"))
         else:
