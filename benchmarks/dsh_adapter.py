@@ -14,9 +14,9 @@ import time
 from pathlib import Path
 
 from benchmarks.comparison import Comparison
-from tests.adapters.tasks import write_notch
 from tests.interop import shell, toolbox
 from tests.support.daemon import Daemon
+from tests.support.tasks import load_task, write_resonator
 
 _TIME_STATUS = """
 const [, row, run_id] = process.argv
@@ -42,14 +42,7 @@ def measure() -> list[Comparison]:
 
 
 def _status_ms(daemon: Daemon) -> float:
-    task = {
-        "task_id": "read",
-        "task_kind": "LOAD_EXISTING_RESULT",
-        "stages": ["CONNECT", "EXTRACT", "ANALYZE", "REPORT"],
-        "solve_policy": "FORBID",
-        "output_dir": "out",
-        "spec": {"existing_project": str(write_notch(daemon.cwd / "notch.s1p"))},
-    }
+    task = load_task(write_resonator(daemon.cwd / "resonator.s1p"))
     run_id = daemon.call("run", task=task)["run_id"]
     row = (toolbox.ROOT / "adapters" / "node" / "index.js").as_uri()
     command = [toolbox.node(), "--input-type=module", "--eval", _TIME_STATUS, row, run_id]

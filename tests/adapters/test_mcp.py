@@ -12,9 +12,9 @@ from mcp import Client, StdioServerParameters
 
 from cstai_daemon.cli.agent import server
 from cstai_daemon.cli.agent.tools import load_definitions, load_guide
-from tests.adapters.tasks import CST_TOOLS, PNG_SIGNATURE, dipole_task, write_notch
+from tests.adapters.expected import CST_TOOLS, PNG_SIGNATURE
 from tests.support.cst import dipole_ghz
-from tests.support.daemon import wait_until
+from tests.support.tasks import solve_task, wait_for_solve, write_resonator
 
 pytestmark = pytest.mark.anyio
 
@@ -54,14 +54,14 @@ async def test_tools_and_the_guide_are_offered_without_a_daemon(start_daemon, mo
 
 async def test_a_host_starts_the_daemon_and_calls_every_tool(start_daemon, cst, tmp_path):
     daemon = start_daemon(cst.env, start=False)
-    write_notch(tmp_path / "天线 1.s1p")
+    write_resonator(tmp_path / "天线 1.s1p")
     async with mcp_host(daemon) as host:
-        plan = await envelope(host, "plan_cst_ai_task", task=dipole_task())
+        plan = await envelope(host, "plan_cst_ai_task", task=solve_task())
         assert plan["plan_status"] == "READY"
-        run_id = (await envelope(host, "run_cst_ai_task", task=dipole_task()))["run_id"]
+        run_id = (await envelope(host, "run_cst_ai_task", task=solve_task()))["run_id"]
         status = await envelope(host, "get_cst_ai_run_status", run_id=run_id, wait_s=1e6)
         assert status["results"][0]["s11_min_ghz"] == pytest.approx(dipole_ghz(50), rel=0.01)
-        assert Path(status["results"][0]["touchstone"]).parent == tmp_path / "out"
+        assert Path(status["output_dir"]) == tmp_path / "out"
         events = await envelope(host, "inspect_cst_ai_run", run_id=run_id, section="events")
         assert events["events"]["count"] > 0
         resumed = await envelope(host, "resume_cst_ai_run", run_id=run_id)
@@ -72,7 +72,7 @@ async def test_a_host_starts_the_daemon_and_calls_every_tool(start_daemon, cst, 
         assert missing["error_type"] == "RUN_NOT_FOUND"
 
         shown = await host.call_tool("show_cst_ai_file", {"path": "天线 1.s1p"})
-        assert shown.structured_content["results"][0]["s11_min_db"] == pytest.approx(-20)
+        assert shown.structured_content["results"][0]["s11_min_ghz"] == pytest.approx(2)
         assert base64.b64decode(shown.content[1].data).startswith(PNG_SIGNATURE)
         found = await host.call_tool("universe_api_search", {"query": "weather", "limit": 2})
         assert found.structured_content["results"][1]["docsUrl"].startswith("http")
@@ -84,8 +84,8 @@ async def test_a_host_that_gives_up_and_leaves_cancels_nothing(start_daemon, sta
     cst = start_cst(solve_seconds=600)
     daemon = start_daemon(cst.env)
     async with mcp_host(daemon) as host, anyio.create_task_group() as calls:
-        calls.start_soon(host.call_tool, "run_cst_ai_task", {"task": dipole_task()})
-        await anyio.to_thread.run_sync(wait_until, lambda: cst.call_count("start_solver"))
+        calls.start_soon(host.call_tool, "run_cst_ai_task", {"task": solve_task()})
+        await anyio.to_thread.run_sync(wait_for_solve, cst)
         # The waiting call holds up no other.
         run_id = (await envelope(host, "list_cst_ai_runs"))["runs"][0]["run_id"]
         calls.cancel_scope.cancel()

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -10,12 +11,13 @@ import psutil
 import pytest
 
 from cstai_daemon.cli.agent.tools import load_definitions, load_guide
-from tests.adapters.tasks import CST_TOOLS, PNG_SIGNATURE, dipole_task, write_notch
+from tests.adapters.expected import CST_TOOLS, PNG_SIGNATURE
 from tests.interop import shell, toolbox
 from tests.interop.harness import Harness
 from tests.interop.scripted_model import ScriptedModel
 from tests.support.cst import DIPOLE, dipole_ghz
 from tests.support.daemon import wait_until
+from tests.support.tasks import solve_task, wait_for_solve, write_resonator
 
 pytestmark = pytest.mark.interop
 
@@ -24,8 +26,7 @@ BUNDLED_CATALOG = toolbox.ROOT / "src" / "cstai_daemon" / "catalog" / "data" / "
 
 @pytest.fixture(scope="module")
 def tarball(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pack")
-    return folder / toolbox.npm("pack", "--silent", "--pack-destination", folder).strip()
+    return toolbox.packed_bundle(tmp_path_factory.mktemp("pack"))
 
 
 @pytest.fixture(scope="module")
@@ -69,12 +70,12 @@ def test_every_tool_works_on_a_machine_with_no_cstai(
     assert not shutil.which("cstai", path=bare["PATH"])
     daemon = start_daemon(cst.env | bare, start=False)
     dsh = Harness(tmp_path_factory.mktemp("dsh"), "probed", request.getfixturevalue(source))
-    write_notch(tmp_path / "天线 1.s1p")
+    write_resonator(tmp_path / "天线 1.s1p")
 
     with dsh.boot(tmp_path, daemon.env, model) as host:
-        plan = once_started(host, "plan_cst_ai_task", task=dipole_task())
+        plan = once_started(host, "plan_cst_ai_task", task=solve_task())
         assert plan.get("plan_status") == "READY", plan
-        run = host.call("run_cst_ai_task", task=dipole_task())
+        run = host.call("run_cst_ai_task", task=solve_task())
         assert run["results"][0]["s11_min_ghz"] == pytest.approx(dipole_ghz(50), rel=0.01)
         finished = {"run_id": run["run_id"]}
         assert host.call("get_cst_ai_run_status", **finished)["execution_status"] == "COMPLETED"
@@ -82,13 +83,18 @@ def test_every_tool_works_on_a_machine_with_no_cstai(
         assert host.call("resume_cst_ai_run", **finished)["resume_result"] == "ALREADY_COMPLETE"
 
         cst.configure(solve_seconds=600)
-        slow = host.call("run_cst_ai_task", task=dipole_task(60), wait_s=0)
+        slow = host.call("run_cst_ai_task", task=solve_task(60), wait_s=0)
         assert slow["finished"] is False
         assert host.call("cancel_cst_ai_run", run_id=slow["run_id"])["ok"]
         assert len(host.call("list_cst_ai_runs")["runs"]) == 2
 
+        unsolvable = host.call("run_cst_ai_task", task=solve_task(engine="emerge"))
+        assert unsolvable["error_type"] == "SOLVER_UNAVAILABLE"
+        cstai = re.search(r"(/\S+) setup --solver", unsolvable["hint"])[1]
+        assert "--solver" in toolbox.run(cstai, "setup", "--help")
+
         shown = host.call("show_cst_ai_file", path="天线 1.s1p")
-        assert shown["results"][0]["s11_min_db"] == pytest.approx(-20)
+        assert shown["results"][0]["s11_min_ghz"] == pytest.approx(2)
         assert len(host.call("show_cst_ai_file", action="preview", model=DIPOLE)["solids"]) == 2
         found = host.execute("universe_api_search", {"query": "天气"})
         assert found["value"]["catalog"]["source"] == "bundled-public"
@@ -106,14 +112,14 @@ def test_a_model_is_taught_then_plans_runs_is_woken_and_inspects(
     cst = start_cst(solve_seconds=600)
     daemon = start_daemon(cst.env)
     (tmp_path / "work").mkdir()
-    (tmp_path / "work" / "task.json").write_text(json.dumps(dipole_task()))
+    (tmp_path / "work" / "task.json").write_text(json.dumps(solve_task()))
 
     def envelope(blocks):
         return json.loads(blocks[0]["text"])
 
     def script():
         assert load_guide().strip() in (yield "skill", {"name": "cst-ai"})[0]["text"]
-        yield "working_directory", {"path": "work"}
+        yield "working_directory", {"cd": "work"}
         plan = envelope((yield "plan_cst_ai_task", {"task_path": "task.json"}))
         assert plan.get("plan_status") == "READY", plan
         run = envelope((yield "run_cst_ai_task", {"task_path": "task.json"}))
@@ -121,7 +127,7 @@ def test_a_model_is_taught_then_plans_runs_is_woken_and_inspects(
         assert run["run_id"] in run["hint"]
 
         yield "job_kill", {"job_id": run["job_id"]}
-        wait_until(lambda: cst.call_count("start_solver"))
+        wait_for_solve(cst)
         again = {"run_id": run["run_id"], "wait_s": 0.1}
         status = envelope((yield "get_cst_ai_run_status", again))
         assert status["execution_status"] == "RUNNING"
@@ -130,9 +136,8 @@ def test_a_model_is_taught_then_plans_runs_is_woken_and_inspects(
         assert "the run is COMPLETED" in (yield "job_output", wait)[0]["text"]
 
         inspected = envelope((yield "inspect_cst_ai_run", {"run_id": run["run_id"]}))
-        touchstone = Path(inspected["results"][0]["touchstone"])
-        assert touchstone.parent == tmp_path / "work" / "out"
-        shown = yield "show_cst_ai_file", {"path": str(touchstone)}
+        assert (tmp_path / "work" / "out" / "result_bundle.json").exists()
+        shown = yield "show_cst_ai_file", {"path": inspected["results"][0]["touchstone"]}
         (image,) = (block for block in shown if block["type"] == "image")
         assert base64.b64decode(image["source"]["data"]).startswith((PNG_SIGNATURE, b"\xff\xd8"))
 
@@ -141,6 +146,14 @@ def test_a_model_is_taught_then_plans_runs_is_woken_and_inspects(
     dsh.turn(tmp_path, daemon.env, model, [{"id": "cst-tools", "config": {"maxWaitS": 0.2}}])
     model.check_script_ended()
     assert daemon.call("list")["runs"][0]["client"].startswith("session-")
+
+
+def test_a_machine_with_no_python_is_told_what_to_install(dsh, start_daemon, model, tmp_path):
+    daemon = start_daemon({"PATH": tmp_path}, start=False)
+    with dsh.boot(tmp_path, daemon.env, model) as host:
+        answer = host.call("list_cst_ai_runs")
+    assert answer["error_type"] == "DAEMON_UNAVAILABLE"
+    assert "install uv" in answer["hint"]
 
 
 def test_dsh_and_mcp_publish_the_same_schemas(dsh, start_daemon, model, tmp_path):
@@ -158,7 +171,7 @@ def test_an_abort_and_bad_arguments_harm_neither_dsh_nor_the_run(
     cst = start_cst(solve_seconds=600)
     daemon = start_daemon(cst.env)
     with dsh.boot(tmp_path, daemon.env, model) as host:
-        run_id = host.call("run_cst_ai_task", task=dipole_task(), wait_s=0)["run_id"]
+        run_id = host.call("run_cst_ai_task", task=solve_task(), wait_s=0)["run_id"]
         assert host.execute("resume_cst_ai_run", {"run_id": run_id}, abortAfterMs=300)["isError"]
         for tool, arguments, code in [
             ("get_cst_ai_run_status", {"run_id": run_id, "wait_s": "long"}, "INVALID_ARGUMENT"),
@@ -168,7 +181,7 @@ def test_an_abort_and_bad_arguments_harm_neither_dsh_nor_the_run(
             assert host.call(tool, **arguments)["error_type"] == code
         refused = host.execute("universe_api_search", {"limit": 21})
         assert "INVALID_ARGUMENT" in refused["content"][0]["text"]
-    wait_until(lambda: cst.call_count("start_solver"))
+    wait_for_solve(cst)
     cst.finish_solves()
     assert daemon.call("status", run_id=run_id, wait_s=120)["execution_status"] == "COMPLETED"
 
@@ -181,7 +194,7 @@ def test_cst_ai_bridge_is_honoured(dsh, daemon, model, tmp_path):
     env = daemon.env | shell.OFFLINE | {"CST_AI_BRIDGE": str(script), "PATH": path}
     with dsh.boot(tmp_path, env, model) as host:
         assert host.call("list_cst_ai_runs")["runs"] == []
-        too_long_for_an_argument = dipole_task(notes="é" * 200_000)
+        too_long_for_an_argument = solve_task() | {"notes": "é" * 200_000}
         assert host.call("plan_cst_ai_task", task=too_long_for_an_argument)["ok"]
         script.unlink()
         assert "CST_AI_BRIDGE" in host.call("list_cst_ai_runs")["message"]
@@ -204,5 +217,5 @@ def test_a_broken_catalog_removes_its_tool_and_no_other(dsh, daemon, model, tmp_
     row = {"id": "universe-api-search", "config": {"catalogPath": str(tmp_path / "ours.json")}}
     with dsh.boot(tmp_path, daemon.env, model, [row]) as host:
         assert "universe_api_search" not in host.tools
-        assert host.call("plan_cst_ai_task", task=dipole_task())["plan_status"] == "READY"
+        assert host.call("plan_cst_ai_task", task=solve_task())["plan_status"] == "READY"
     assert "CATALOG_INVALID" in host.log.read_text()

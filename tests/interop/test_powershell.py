@@ -3,8 +3,8 @@
 import base64
 import json
 import os
+import re
 import shutil
-import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from cstai_daemon import __version__
-from tests.adapters.tasks import dipole_task
 from tests.interop import toolbox
 from tests.interop.shell import BRIDGE, bridge, powershell
-from tests.support.daemon import posing_as, wait_until
+from tests.support.daemon import posing_as
+from tests.support.tasks import solve_task, wait_for_solve
 
 pytestmark = pytest.mark.interop
 
@@ -25,6 +25,16 @@ $req = @{ task_path = 'examples/load_existing_result.json'; store_root = 'runs' 
        ConvertTo-Json -Compress -Depth 8
 $b64 = [Convert]::ToBase64String([Text.Encoding]::UTF8.GetBytes($req))
 & $env:BRIDGE plan $b64
+"""
+
+LISTEN_AS_NOBODY = """
+import os, socket, sys
+listener = socket.socket(socket.AF_UNIX)
+listener.bind(sys.argv[1])
+os.seteuid(65534)
+listener.listen()
+print("listening")
+print(len(listener.accept()[0].recv(1)), "bytes")
 """
 
 NEWER_SYNTAX = """
@@ -45,9 +55,19 @@ def test_the_example_of_cst_ai_2_starts_the_daemon_and_plans(start_daemon, tmp_p
     assert daemon.pid
 
 
+def test_the_example_of_the_manual_prints_the_resonance(daemon, tmp_path):
+    for name in ("adapters", "examples"):
+        shutil.copytree(toolbox.ROOT / name, tmp_path / name)
+    shutil.copy(toolbox.ROOT / "package.json", tmp_path)
+    page = (toolbox.ROOT / "docs" / "powershell.md").read_text(encoding="utf-8")
+    done = powershell(daemon, "-Command", page.split("```")[1].removeprefix("powershell"))
+    assert re.search(rb"s11_min_ghz.*\d\.\d", done.stdout), done
+    assert b'"plan_status":"READY"' in done.stdout
+
+
 def test_text_survives_the_argument_stdin_and_the_pipeline(daemon):
     name = '天线 "é" 📡 $(exit 9) `n \\ {[ 2026-01-02T03:04:05.000Z'
-    text = json.dumps({"task": dipole_task(task_id=name)}, ensure_ascii=False, indent=2)
+    text = json.dumps({"task": solve_task() | {"task_id": name}}, ensure_ascii=False, indent=2)
     (daemon.cwd / "request.json").write_text(text, encoding="utf-8")
     as_saved = ("\ufeff" + text.replace("\n", "\r\n")).encode()
     answers = [
@@ -101,10 +121,10 @@ def test_an_unknown_action_and_a_missing_interpreter_throw(start_daemon):
 def test_a_waiting_run_outlives_the_daemon_and_is_solved_once(start_daemon, start_cst):
     cst = start_cst(solve_seconds=600)
     daemon = start_daemon(cst.env)
-    request = json.dumps({"task": dipole_task()}).encode()
+    request = json.dumps({"task": solve_task()}).encode()
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(bridge, daemon, "run", input=request)
-        wait_until(lambda: cst.call_count("start_solver"))
+        wait_for_solve(cst)
         daemon.kill()
         cst.finish_solves()
     assert json.loads(waiting.result().stdout)["execution_status"] == "COMPLETED"
@@ -118,20 +138,19 @@ def test_an_idle_older_daemon_is_replaced(start_daemon):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can listen as another user")
-def test_nothing_is_written_to_the_socket_of_another_user(start_daemon, tmp_path):
+def test_nothing_is_written_to_the_socket_of_another_user(start_daemon):
     daemon = start_daemon(start=False)
-    endpoint = {"address": str(Path(daemon.home.root, "s")), "pid": os.getpid()}
-    Path(daemon.home.endpoint).write_text(json.dumps(endpoint | {"version": __version__}))
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(endpoint["address"])
-        # A client is told who called listen().
-        listen = f"import socket; socket.socket(fileno={listener.fileno()}).listen()"
-        drop = "import os, socket; os.seteuid(65534); "
-        subprocess.run([sys.executable, "-c", drop + listen], pass_fds=[listener.fileno()])
-        answer = json.loads(bridge(daemon, "list").stdout)
-        with listener.accept()[0] as connection:
-            assert connection.recv(1) == b""
-    assert answer["error_type"] == "DAEMON_UNAVAILABLE"
+    address = str(Path(daemon.home.root, "socket"))
+    command = [sys.executable, "-u", "-c", LISTEN_AS_NOBODY, address]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as listener:
+        try:
+            listener.stdout.readline()
+            endpoint = {"address": address, "pid": listener.pid, "version": __version__}
+            Path(daemon.home.endpoint).write_text(json.dumps(endpoint))
+            assert b"DAEMON_UNAVAILABLE" in bridge(daemon, "list").stdout
+            assert listener.stdout.readline() == b"0 bytes\n"
+        finally:
+            listener.kill()
 
 
 def test_the_script_has_nothing_that_windows_powershell_cannot_read(start_daemon):

@@ -85,3 +85,8 @@ def pnpm() -> Path:
 def npm(*arguments: str | Path, cwd: Path = ROOT) -> str:
     path = f"{node().parent}{os.pathsep}{os.environ['PATH']}"
     return run("npm", *arguments, cwd=cwd, env={**os.environ, "PATH": path})
+
+
+def packed_bundle(folder: Path) -> Path:
+    """The DSH bundle's tarball, made in `folder`."""
+    return folder / npm("pack", "--silent", "--pack-destination", folder).strip()

@@ -1,0 +1,14 @@
+"""What every host must offer."""
+
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+CST_TOOLS = {
+    "plan_cst_ai_task",
+    "run_cst_ai_task",
+    "get_cst_ai_run_status",
+    "inspect_cst_ai_run",
+    "resume_cst_ai_run",
+    "cancel_cst_ai_run",
+    "list_cst_ai_runs",
+    "show_cst_ai_file",
+}

@@ -1,0 +1,63 @@
+"""What the guide and the tool descriptions teach must be true of the product."""
+
+import json
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from cstai_daemon.cli.agent.tools import load_definitions, load_guide
+from cstai_daemon.core.codes import HINTS
+from cstai_daemon.tasks.spec import SPEC_KEYS
+from tests.adapters.expected import CST_TOOLS
+from tests.support.tasks import write_resonator
+
+GUIDE = load_guide()
+TOOLS = {tool.name: tool for tool in load_definitions().tools}
+TASKS = [json.loads(text) for text in re.findall(r"```json\n(.*?)```", GUIDE, re.DOTALL)]
+MODELS_PAGE = Path(__file__).resolve().parents[2] / "docs" / "models.md"
+
+needs_solver = pytest.mark.skipif(not find_spec("emerge"), reason="EMerge is not installed")
+
+
+def section(text, heading):
+    return re.split(r"\n#{2,3} ", text.partition(f"## {heading}\n")[2])[0]
+
+
+def quoted(text):
+    return set(re.findall(r"`([\w.]+)`", text))
+
+
+def first_column(table):
+    return quoted(" ".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE)))
+
+
+@needs_solver
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task["task_id"])
+def test_each_task_plans_ready_with_no_warning(planner, tmp_path, task):
+    write_resonator(tmp_path / "measured.s1p")
+    write_resonator(tmp_path / "simulated.s1p", 2.1)
+    (tmp_path / "patch.json").write_text(json.dumps(TASKS[0]["spec"]["fixture_definition"]))
+    plan = planner.call("plan", task=task)
+    assert plan.get("plan_status") == "READY", plan
+    assert plan["warnings"] == []
+
+
+@needs_solver
+def test_the_task_in_the_description_of_plan_is_ready(planner):
+    task = json.loads(re.search(r"A task: (.*)", TOOLS["plan_cst_ai_task"].description)[1])
+    task["spec"]["fixture_definition"] = TASKS[0]["spec"]["fixture_definition"]
+    assert planner.call("plan", task=task)["plan_status"] == "READY"
+
+
+def test_the_tools_keys_and_errors_that_it_names_exist():
+    assert set(re.findall(r"\w+_cst_ai_\w+", GUIDE)) <= set(TOOLS) == CST_TOOLS
+    assert set() < first_column(section(GUIDE, "More keys of `spec`")) <= set(SPEC_KEYS)
+    assert set() < first_column(section(GUIDE, "Errors")) - {"error_type"} <= set(HINTS)
+
+
+def test_it_lists_the_statements_that_the_manual_lists():
+    manual = section(MODELS_PAGE.read_text(encoding="utf-8"), "What EMerge builds")
+    options = {"ConstTanD", "ConstSigma", "CurveWire", "Free", "Full", "Modify", "ignored.py"}
+    assert set() < quoted(manual) - options <= quoted(section(GUIDE, "What emerge builds"))
