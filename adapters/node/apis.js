@@ -46,7 +46,9 @@ function searchTool(catalog) {
     isConcurrencySafe: () => true,
     output: {
       schema: { type: 'object' },
-      render: (args, result) => [{ type: 'text', text: markdown.get(args) ?? JSON.stringify(result) }],
+      render: (args, result) => [
+        { type: 'text', text: markdown.get(args) ?? JSON.stringify(result) },
+      ],
     },
     async execute(args, { signal } = {}) {
       // The catalog comes last, so that a model cannot choose a file.

@@ -9,7 +9,7 @@ import { Disconnected, exchange } from './pipe.js'
 
 /** How long the daemon may stay silent beyond the wait that it was asked for. */
 const ANSWER_S = 120
-/** `run` and `resume` with no `wait_s` end when the run does; a Node timer holds 24 days at most. */
+/** `run` and `resume` with no `wait_s` wait to the end, but a Node timer holds only 24 days. */
 const LONGEST_WAIT_S = 20 * 24 * 3600
 /** A request that kills the daemon must not be sent for ever. */
 const MAX_QUICK_LOSSES = 20

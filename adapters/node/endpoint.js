@@ -32,7 +32,7 @@ export function findDaemon() {
   }
 }
 
-/** The endpoint of a daemon that answers. With `reconnect`, one stopped on purpose stays stopped. */
+/** A listening daemon's endpoint. With `reconnect`, one stopped on purpose stays stopped. */
 export async function startDaemon({ signal, reconnect = false }) {
   const options = {
     signal,
@@ -50,7 +50,8 @@ export async function startDaemon({ signal, reconnect = false }) {
       answer = JSON.parse((await promisify(execFile)(program, args, options)).stdout)
     } catch (error) {
       signal?.throwIfAborted()
-      if (error.code !== 'ENOENT') faults.push(`${program}: ${lastLine(error.stderr || error.message)}`)
+      if (error.code !== 'ENOENT')
+        faults.push(`${program}: ${lastLine(error.stderr || error.message)}`)
       continue
     }
     if (!answer.ok) throw new Failure(answer)

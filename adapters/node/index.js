@@ -42,13 +42,20 @@ export function apply(ctx, config) {
 
   ctx.inject?.(['skills'], ({ skills }) => {
     const content = readText(`${AGENT_DATA}/guide.md`)
-    skills.register({ name: guide.skill, description: guide.description, source: 'runtime', content })
+    skills.register({
+      name: guide.skill,
+      description: guide.description,
+      source: 'runtime',
+      content,
+    })
   })
 }
 
 function send(action, params, options) {
   const bridge = process.env.CST_AI_BRIDGE
-  return bridge ? requestThroughBridge(bridge, action, params, options) : request(action, params, options)
+  return bridge
+    ? requestThroughBridge(bridge, action, params, options)
+    : request(action, params, options)
 }
 
 function configuredWaitS(ctx, config) {
@@ -60,7 +67,10 @@ function configuredWaitS(ctx, config) {
 }
 
 function schemaOf(tool, shared) {
-  const properties = Object.entries(tool.parameters).map(([key, own]) => [key, { ...shared[key], ...own }])
+  const properties = Object.entries(tool.parameters).map(([key, own]) => [
+    key,
+    { ...shared[key], ...own },
+  ])
   return {
     type: 'object',
     additionalProperties: false,

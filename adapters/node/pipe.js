@@ -9,7 +9,7 @@ const NEWLINE = 0x0a
 /** The connection ended with no reply. `reached` says whether the daemon had accepted it. */
 export class Disconnected extends Error {
   constructor(reached) {
-    super(reached ? 'the daemon closed the connection' : 'nothing listens at the daemon\'s address')
+    super(reached ? 'the daemon closed the connection' : "nothing listens at the daemon's address")
     this.reached = reached
   }
 }
@@ -36,7 +36,8 @@ function sendLine(address, line, signal, timeoutS) {
   return new Promise((resolve, reject) => {
     leave = () => reject(signal.reason)
     signal?.addEventListener('abort', leave)
-    const silent = () => Failure.unavailable(`the daemon did not answer in ${Math.round(timeoutS)} s`)
+    const silent = () =>
+      Failure.unavailable(`the daemon did not answer in ${Math.round(timeoutS)} s`)
     timer = setTimeout(() => reject(silent()), timeoutS * 1000)
     socket.on('connect', () => {
       reached = true

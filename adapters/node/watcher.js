@@ -17,7 +17,8 @@ export function createWatcher(ctx, send) {
 
     function run(job) {
       const stop = new AbortController()
-      const status = () => send('status', { run_id, wait_s: WAIT_S, client, cwd }, { signal: stop.signal })
+      const status = () =>
+        send('status', { run_id, wait_s: WAIT_S, client, cwd }, { signal: stop.signal })
       const done = awaitNews(status, envelope, job)
         .then(outcomeOf, (error) =>
           stop.signal.aborted
@@ -68,7 +69,8 @@ function outcomeOf(envelope) {
 
 function verdictOf({ ok, finished, execution_status, needs_attention, message }) {
   if (!ok) return { status: 'failed', detail: `lost sight of the run: ${message}` }
-  if (!finished) return { status: 'completed', detail: `the run needs attention: ${needs_attention}` }
+  if (!finished)
+    return { status: 'completed', detail: `the run needs attention: ${needs_attention}` }
   const status = execution_status === 'COMPLETED' ? 'completed' : 'failed'
   return { status, detail: `the run is ${execution_status}` }
 }

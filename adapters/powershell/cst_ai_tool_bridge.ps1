@@ -108,7 +108,8 @@ begin {
         if (-not $state) { $state = if ($OnWindows) { '~/AppData/Local' } else { '~/.local/state' } }
         $folder = if ($env:CST_AI_HOME) { $env:CST_AI_HOME } else { "$state/cstai" }
         try {
-            $endpoint = Get-Content -LiteralPath "$folder/endpoint.json" -Raw -Encoding UTF8 | ConvertFrom-Json
+            $text = Get-Content -LiteralPath "$folder/endpoint.json" -Raw -Encoding UTF8
+            $endpoint = ConvertFrom-Json $text
             $null = [Diagnostics.Process]::GetProcessById($endpoint.pid)
             if ([version] $endpoint.version -ge [version] $Version) { $endpoint }
         } catch { $null }
@@ -219,7 +220,8 @@ begin {
             $endpoint = $null
             if (-not $pipe) { continue }
             if ($reached -and $waitSeconds -gt 0) {
-                $Request['wait_s'] = ConvertTo-Json ([math]::Max(0.0, $waitSeconds - $clock.Elapsed.TotalSeconds))
+                $leftSeconds = [math]::Max(0.0, $waitSeconds - $clock.Elapsed.TotalSeconds)
+                $Request['wait_s'] = ConvertTo-Json $leftSeconds
             }
             $reached = $true
             $sent = $clock.Elapsed

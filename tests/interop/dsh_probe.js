@@ -7,7 +7,9 @@ export const inject = ['tools', 'loader']
 
 export function apply(ctx) {
   // Not awaited: the loader is waiting for this row too.
-  serve(ctx).catch(console.error).finally(() => ctx.get('appExit')(0))
+  serve(ctx)
+    .catch(console.error)
+    .finally(() => ctx.get('appExit')(0))
 }
 
 async function serve(ctx) {
@@ -17,7 +19,12 @@ async function serve(ctx) {
   for await (const line of createInterface(process.stdin)) {
     const { name, args, abortAfterMs = 600_000 } = JSON.parse(line)
     const signal = AbortSignal.timeout(abortAfterMs)
-    const { isError, content, value } = await ctx.tools.execute({ callId: 'probe', name, arguments: args, signal })
+    const { isError, content, value } = await ctx.tools.execute({
+      callId: 'probe',
+      name,
+      arguments: args,
+      signal,
+    })
     say({ isError, content, value })
   }
 }

@@ -110,6 +110,15 @@ def test_a_failed_action_exits_with_0_and_needs_no_python(daemon, stdin, code):
     assert (done.returncode, json.loads(done.stdout)["error_type"]) == (0, code)
 
 
+def test_the_default_home_is_found_with_no_python(start_daemon, tmp_path):
+    user = tmp_path / "Zoë [2]"
+    daemon = start_daemon(home=user / ".local" / "state" / "cstai")
+    unset = ("CST_AI_HOME", "XDG_STATE_HOME")
+    daemon.env = {name: value for name, value in daemon.env.items() if name not in unset}
+    daemon.env |= {"HOME": str(user), "CST_AI_PYTHON": "/no/such/python"}
+    assert json.loads(bridge(daemon, "list").stdout)["ok"]
+
+
 def test_an_unknown_action_and_a_missing_interpreter_throw(start_daemon):
     daemon = start_daemon({"CST_AI_PYTHON": "/no/such/python"}, start=False)
     for action, reason in [("daemon.stop", b"ValidateSet"), ("list", b"/no/such/python")]:

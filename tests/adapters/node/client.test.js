@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { spawnSync } from 'node:child_process'
 import { rmSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { test } from 'node:test'
 
 import { request } from '../../../adapters/node/client.js'
@@ -16,11 +16,23 @@ test('a running daemon is called with no process', async (t) => {
   assert.equal(daemon.requests[0].params.cwd, process.cwd())
 })
 
+test('a home may begin with ~', async (t) => {
+  const daemon = await scriptedDaemon(t, () => OK)
+  Object.assign(process.env, {
+    HOME: dirname(daemon.home),
+    CST_AI_HOME: `~/${basename(daemon.home)}`,
+  })
+  assert.deepEqual(await request('list', {}), OK)
+  assert.deepEqual(daemon.starts(), [])
+})
+
 test('a reply may arrive in pieces that split a character', async (t) => {
   await scriptedDaemon(t, (_, socket) => {
     const reply = Buffer.from('{"result":{"path":"天线"}}\n')
     const middle = reply.indexOf('天') + 1
-    socket.write(reply.subarray(0, middle), () => setTimeout(() => socket.write(reply.subarray(middle)), 20))
+    socket.write(reply.subarray(0, middle), () =>
+      setTimeout(() => socket.write(reply.subarray(middle)), 20),
+    )
   })
   assert.deepEqual(await request('list', {}), { path: '天线' })
 })
@@ -65,7 +77,9 @@ test('only an older daemon is offered an upgrade, and not on every call', async 
 })
 
 test('a run is sent again under the same id, with what is left of its wait', async (t) => {
-  const daemon = await scriptedDaemon(t, (_, socket, count) => (count > 1 ? OK : void socket.destroy()))
+  const daemon = await scriptedDaemon(t, (_, socket, count) =>
+    count > 1 ? OK : void socket.destroy(),
+  )
   assert.deepEqual(await request('run', { wait_s: 100 }), OK)
   const [first, second] = daemon.requests.map(({ params }) => params)
   assert.ok(first.request_id)

@@ -41,7 +41,8 @@ export async function scriptedDaemon(t, answer) {
     home,
     requests,
     sockets,
-    publish: (changes) => writeFileSync(join(home, 'endpoint.json'), JSON.stringify({ ...endpoint, ...changes })),
+    publish: (changes) =>
+      writeFileSync(join(home, 'endpoint.json'), JSON.stringify({ ...endpoint, ...changes })),
     starterSays: (value) => writeFileSync(join(home, 'starter.json'), JSON.stringify(value)),
     /** The flags of each start. */
     starts: () => (existsSync(log) ? readFileSync(log, 'utf8').split('\n').slice(0, -1) : []),

@@ -7,7 +7,13 @@ import * as apis from '../../../adapters/node/apis.js'
 import * as row from '../../../adapters/node/index.js'
 import { activate, agentNamed, jobRegistry, scriptedDaemon, until } from './scripted.js'
 
-const RUNNING = { ok: true, run_id: 'r', finished: false, execution_status: 'RUNNING', needs_attention: null }
+const RUNNING = {
+  ok: true,
+  run_id: 'r',
+  finished: false,
+  execution_status: 'RUNNING',
+  needs_attention: null,
+}
 const COMPLETED = { ...RUNNING, finished: true, execution_status: 'COMPLETED' }
 const agent = agentNamed('session-1')
 
@@ -21,7 +27,9 @@ test('activation leaves the daemon alone', async (t) => {
 
 test('the session and its current folder go with a call, whatever the model says', async (t) => {
   const daemon = await scriptedDaemon(t, () => COMPLETED)
-  const { tools } = await activate(row, { services: { workingDirectory: { get: () => '/moved/here' } } })
+  const { tools } = await activate(row, {
+    services: { workingDirectory: { get: () => '/moved/here' } },
+  })
   await tools.cancel_cst_ai_run.execute({ run_id: 'r', client: 'another', cwd: '/' }, { agent })
   const { client, cwd } = daemon.requests[0].params
   assert.deepEqual({ client, cwd }, { client: 'session-1', cwd: '/moved/here' })
@@ -56,7 +64,10 @@ test('an argument cannot turn one tool into another', async (t) => {
   const { tools } = await activate(row)
   await tools.show_cst_ai_file.execute({ action: 'preview' }, {})
   await tools.plan_cst_ai_task.execute({ action: 'run' }, {})
-  assert.deepEqual(daemon.requests.map(({ method }) => method), ['preview', 'plan'])
+  assert.deepEqual(
+    daemon.requests.map(({ method }) => method),
+    ['preview', 'plan'],
+  )
 })
 
 for (const ownerType of ['string', 'object']) {
@@ -80,7 +91,9 @@ test('a job ends on a new need for attention, not on one that the agent knows', 
 })
 
 test('one job watches a run, and cancelling it only stops the watching', async (t) => {
-  const daemon = await scriptedDaemon(t, ({ params }) => (params.wait_s === 1 ? RUNNING : undefined))
+  const daemon = await scriptedDaemon(t, ({ params }) =>
+    params.wait_s === 1 ? RUNNING : undefined,
+  )
   const jobs = jobRegistry()
   const { tools } = await activate(row, { services: { jobs } })
   await tools.run_cst_ai_task.execute({ wait_s: 1 }, { agent })
@@ -89,7 +102,10 @@ test('one job watches a run, and cancelling it only stops the watching', async (
   await until(() => daemon.requests.length === 3)
   jobs.started[0].cancel()
   assert.equal((await jobs.started[0].done).status, 'killed')
-  assert.deepEqual(daemon.requests.map(({ method }) => method), ['run', 'status', 'status'])
+  assert.deepEqual(
+    daemon.requests.map(({ method }) => method),
+    ['run', 'status', 'status'],
+  )
 })
 
 test('a mere look at a run starts no job, and a refused job loses no answer', async (t) => {
@@ -116,7 +132,10 @@ for (const [inputModalities, file, blocks] of [
     }
     const tool = (await activate(row, { services })).tools.show_cst_ai_file
     const content = tool.output.render({}, await tool.execute({}, { agent }))
-    assert.deepEqual(content.map(({ type }) => type), blocks)
+    assert.deepEqual(
+      content.map(({ type }) => type),
+      blocks,
+    )
     assert.equal(JSON.parse(content[0].text).main_plot, join(daemon.home, file))
   })
 }
@@ -133,7 +152,10 @@ test('a model cannot choose the catalog, and the Markdown is no part of the resu
 
 test('a catalog that the daemon refuses is logged, and no tool is registered', async (t) => {
   const data = { error_type: 'CATALOG_INVALID', message: 'records[3].cors is wrong' }
-  await scriptedDaemon(t, (_, socket) => void socket.write(`${JSON.stringify({ error: { data } })}\n`))
+  await scriptedDaemon(
+    t,
+    (_, socket) => void socket.write(`${JSON.stringify({ error: { data } })}\n`),
+  )
   const { tools, logged } = await activate(apis, { config: { catalogPath: '/catalog.json' } })
   assert.deepEqual(tools, {})
   assert.match(logged[0], /CATALOG_INVALID: records\[3\]\.cors/)
