@@ -39,7 +39,7 @@ class OnEmerge(Driver):
         super().__init__(EmergeEngine, folder, waveguide(20))
 
     async def long_solve(self, **options):
-        return await self.started(parameters={"run": 1500}, **options)
+        return await self.started(parameters={"doctor_run": 1500}, **options)
 
     def solver(self, attempt):
         return Mailbox(attempt.folder).worker.read()
@@ -62,7 +62,7 @@ async def driver(request, tmp_path, use_cst, start_cst):
 
 async def test_a_solve_outlives_its_engine_and_yields_what_theory_says(driver):
     expectations = Expectations(solver_backend="plain", readback={"fmin": 8.2, "fmax": 12.4})
-    attempt = await driver.started(parameters={"run": 25}, expectations=expectations)
+    attempt = await driver.started(parameters={"doctor_run": 25}, expectations=expectations)
     await driver.restart()
     assert await driver.engine.recover(attempt) == "adopted"
     assert (await driver.end_of(attempt)).state == "succeeded"
@@ -86,9 +86,9 @@ async def test_a_solve_outlives_its_engine_and_yields_what_theory_says(driver):
 
 async def test_a_build_reads_back_what_it_made_and_is_no_solve(driver):
     wrong = Expectations(solver_backend="floquet", readback={"fmax": 12})
-    attempt = driver.attempt(parameters={"run": 15}, expectations=wrong)
+    attempt = driver.attempt(parameters={"doctor_run": 15}, expectations=wrong)
     built = await driver.engine.build(attempt)
-    assert (built.readback["parameters"]["run"], built.readback["port_count"]) == (15, 2)
+    assert (built.readback["parameters"]["doctor_run"], built.readback["port_count"]) == (15, 2)
     with refused("SEMANTIC_READBACK_FAILED", "fmax is 12.4", "Floquet"):
         await driver.engine.verify(attempt, built)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cstai_daemon.engines.cst.installation import Installation, find_installation
 from cstai_daemon.tasks.settings import Settings
-from tests.engines.cst.models import held_by_dialog, refused
+from tests.engines.cst.models import held_by_dialog, refused, worker_pid
 from tests.engines.driver import until
 
 pytestmark = pytest.mark.anyio
@@ -36,6 +36,16 @@ async def test_the_only_instance_is_found_recorded_and_found_again_after_a_resta
     cst.restart()
     await driver.solve()
     assert recorded(driver) == {"note": "mine", "pid": cst.pid}
+
+
+async def test_another_release_gets_a_worker_of_its_own(driver, cst, monkeypatch, tmp_path):
+    await driver.engine.connect(driver.attachment)
+    first_worker = worker_pid(driver.home)
+    cst.kill()
+    monkeypatch.setenv("CST_AI_LIBRARIES", str(tmp_path))
+    with refused("CST_UNAVAILABLE", "not running"):
+        await driver.engine.connect(driver.attachment)
+    assert worker_pid(driver.home) != first_worker
 
 
 async def test_of_two_instances_only_a_recorded_one_is_used(driver, cst, start_cst):

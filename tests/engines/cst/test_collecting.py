@@ -16,6 +16,7 @@ from tests.engines.cst.models import (
 )
 from tests.engines.driver import channels, deepest_ghz
 from tests.support.cst import dipole_ghz
+from tests.support.guides import block
 
 pytestmark = pytest.mark.anyio
 
@@ -131,6 +132,16 @@ async def test_a_far_field_that_does_not_export_is_an_error(driver, cst, call):
         await driver.solve(farfield_ghz=(2.0, 3.0))
     assert "Farfields\\farfield (f=2) [1]" in caught.value.detail["available"]
     assert_given_back(cst)
+
+
+async def test_a_broadband_monitor_that_does_not_export_only_warns(driver, cst):
+    cst.configure(empty_farfields=True)
+    monitor = block(
+        "Monitor", "Create", Name="farfield (broadband)", FieldType="Farfield", MonitorValue=3
+    )
+    _, output = await driver.solve(dipole_with(monitor=monitor))
+    assert output.farfields == ()
+    assert "farfield (broadband)" in output.warnings[0]
 
 
 async def test_a_solve_without_results_says_what_exists(driver):

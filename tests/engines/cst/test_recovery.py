@@ -92,6 +92,26 @@ async def test_a_start_that_cst_has_not_yet_shown_is_adopted(driver, cst):
     assert len(cst.solves()) == 1
 
 
+async def test_a_start_that_waits_behind_a_dialog_through_a_restart_is_adopted(
+    impatient, cst, monkeypatch
+):
+    monkeypatch.setattr("cstai_daemon.engines.cst.link._LEAVING_PATIENCE_S", 0)
+    cst.configure(start_lag_s=0.2)
+    cst.on_call(call="start_solver", dialog="Licence")
+    attempt = await impatient.built()
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(impatient.engine.start, attempt)
+        await held_by_dialog(impatient, cst, "start_solver")
+        tasks.cancel_scope.cancel()
+    await impatient.restart()
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(impatient.engine.recover, attempt)
+        await held_by_dialog(impatient, cst, "connect")
+        cst.answer_dialog()
+    await impatient.finish(attempt)
+    assert (cst.call_count("start_solver"), len(cst.solves())) == (1, 1)
+
+
 async def test_a_solve_in_a_cst_that_has_since_restarted_is_unknown(driver, cst):
     attempt = await driver.started()
     await driver.restart()

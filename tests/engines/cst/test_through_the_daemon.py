@@ -77,6 +77,25 @@ def test_four_clients_never_overlap_and_a_persons_project_is_untouched(daemon, c
     assert_given_back(cst, theirs)
 
 
+def test_the_choice_of_cst_is_honoured_and_each_refusal_arrives_as_itself(
+    daemon, cst, start_cst, tmp_path
+):
+    def refusal(config, **request):
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        envelope = daemon.call("run", task=task(), config_path="config.json", **request)
+        assert envelope["hint"]
+        return envelope["error_type"]
+
+    second = start_cst(beside=cst)
+    assert refusal({}) == "MULTIPLE_LIVE_DES"
+    assert refusal({"cst_runtime_pid_policy": "EXPLICIT"}) == "STALE_RUNTIME_PID"
+    (tmp_path / "second.json").write_text(json.dumps({"pid": second.pid}))
+    expecting = {"expected_project": "absent.cst"}
+    assert refusal(expecting, runtime_file="second.json") == "UNEXPECTED_ACTIVE_PROJECT"
+    completed(daemon, task() | {"cst": {"runtime_file": "second.json"}})
+    assert (cst.call_count(), second.call_count("start_solver")) == (0, 1)
+
+
 def test_a_floquet_cell_gives_its_observables_for_the_first_excited_mode(daemon, cst):
     found = observables(completed(daemon, task(unit_cell(stimulation='"Zmax", "All"'))))
     assert found["power_rta"]["incident_mode"] == "Zmax(1)"

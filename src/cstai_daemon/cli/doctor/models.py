@@ -1,4 +1,7 @@
-"""The two models that `doctor --solve` builds, and what theory says of them."""
+"""The two models that `doctor --solve` builds, and what theory says of them.
+
+Their parameters have a prefix, so that no entry in a user's `parameter_rules` applies to them.
+"""
 
 import cmath
 import math
@@ -40,11 +43,11 @@ def _setting(band_ghz: tuple[str, str], background: str, boundary: str) -> dict[
 
 def waveguide(length_mm: float = GUIDE_LENGTH_MM) -> dict[str, Any]:
     """An empty WR-90 guide in X band, with a port at each end."""
-    section = {"Xrange": ("0", "width"), "Yrange": ("0", "height")}
+    section = {"Xrange": ("0", "doctor_width"), "Yrange": ("0", "doctor_height")}
     inside = {"Name": "inside", "Component": "doctor", "Material": "Vacuum"}
     blocks = _setting(("8.2", "12.4"), "pec", "electric")
-    blocks["guide"] = _created("Brick", **inside, **section, Zrange=("0", "run"))
-    for number, face, z in (("1", "zmin", "0"), ("2", "zmax", "run")):
+    blocks["guide"] = _created("Brick", **inside, **section, Zrange=("0", "doctor_run"))
+    for number, face, z in (("1", "zmin", "0"), ("2", "zmax", "doctor_run")):
         blocks[f"port {number}"] = _created(
             "Port",
             PortNumber=number,
@@ -55,14 +58,15 @@ def waveguide(length_mm: float = GUIDE_LENGTH_MM) -> dict[str, Any]:
             **section,
             Zrange=(z, z),
         )
-    parameters = {"width": GUIDE_WIDTH_MM, "height": 10.16, "run": length_mm}
+    parameters = {"doctor_width": GUIDE_WIDTH_MM, "doctor_height": 10.16, "doctor_run": length_mm}
     return {"parameters": parameters, "command_blocks": blocks}
 
 
 def dipole() -> dict[str, Any]:
     """A wire along z, a little under half a wavelength long at `DIPOLE_GHZ`."""
     blocks = _setting(("1.8", "3"), "Normal", "expanded open")
-    for name, span in (("upper", ("gap/2", "span/2")), ("lower", ("-span/2", "-gap/2"))):
+    feed, tip = "doctor_gap/2", "doctor_span/2"
+    for name, span in (("upper", (feed, tip)), ("lower", (f"-{tip}", f"-{feed}"))):
         blocks[f"{name} arm"] = _created(
             "Cylinder",
             Name=name,
@@ -81,10 +85,10 @@ def dipole() -> dict[str, Any]:
         PortNumber="1",
         Type="SParameter",
         Impedance="73",
-        SetP1=("False", "0", "0", "-gap/2"),
-        SetP2=("False", "0", "0", "gap/2"),
+        SetP1=("False", "0", "0", f"-{feed}"),
+        SetP2=("False", "0", "0", feed),
     )
-    return {"parameters": {"span": 58.0, "gap": 2.0}, "command_blocks": blocks}
+    return {"parameters": {"doctor_span": 58.0, "doctor_gap": 2.0}, "command_blocks": blocks}
 
 
 def guide_errors(frequency_ghz: Sequence[float], s21: Sequence[complex]) -> tuple[float, float]:

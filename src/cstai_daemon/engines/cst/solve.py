@@ -69,13 +69,13 @@ class Solve:
 
     async def begins_within(self, patience_s: float) -> bool:
         """Wait for the first sign of this solve. One that is already over has left some."""
-        deadline_s = time.monotonic() + patience_s
-        while not self._is_evidence(await self._look()):
-            if self.errors:
-                deadline_s = min(deadline_s, self.record.started_s + DOUBT_PATIENCE_S)
-            if time.monotonic() >= deadline_s:
+        look = await self._look()
+        since_s = time.monotonic()  # Not before: that look may have waited behind a dialog.
+        while not self._is_evidence(look):
+            if time.monotonic() - since_s >= (DOUBT_PATIENCE_S if self.errors else patience_s):
                 return False
-            await self._pause()
+            await self._pause(since_s)
+            look = await self._look()
         self.record.note("running")
         return True
 
