@@ -80,6 +80,16 @@ def test_a_kept_project_can_be_loaded_reused_and_solved_again(cstai, lab):
     assert float(solved.field("f0_ghz")) == pytest.approx(dipole_ghz(100), rel=0.01)
 
 
+def test_a_search_shows_its_best_point_and_its_goals(cstai):
+    goals = [{"column": "f0_ghz", "target": 1.6, "tolerance": 0.005}]
+    task = solve_task(90, variables={"length": {"min": 80, "max": 120}}, goals=goals)
+    write_json("task.json", task | {"task_kind": "OPTIMIZE"})
+    ran = cstai("run", "task.json", "--max-solves", "8")
+    assert (ran.status, ran.field("goal met"), ran.table("column")[0]["met"]) == (0, "yes", "yes")
+    length = float(ran.field("best values").removeprefix("length="))
+    assert dipole_ghz(length) == pytest.approx(1.6, abs=0.006)
+
+
 def test_a_result_file_is_loaded_and_takes_no_solver_flags(cstai):
     file = write_resonator(Path("mesure à 2 GHz.S1P"))
     assert float(cstai("run", file, *QUICK).field("f0_ghz")) == pytest.approx(2.0, rel=1e-3)

@@ -5,6 +5,7 @@ import json
 import os
 import runpy
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -69,8 +70,13 @@ def test_from_the_wheel_the_solver_is_added_and_solves_the_patch(dist, start_dae
 
 
 def test_from_a_git_url_it_solves_the_patch(start_daemon, tmp_path):
-    commit = toolbox.run("git", "rev-parse", "HEAD", cwd=toolbox.ROOT).strip()
-    requirement = f"cstai-daemon[solver] @ git+{toolbox.ROOT.as_uri()}@{commit}"
+    # A repository of its own, since nothing can be fetched from a shallow clone.
+    toolbox.run("git", "archive", "--output", tmp_path / "head.zip", "HEAD", cwd=toolbox.ROOT)
+    shutil.unpack_archive(tmp_path / "head.zip", repository := tmp_path / "repository")
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=Release"]):
+        toolbox.run(*git, *words, cwd=repository)
+    requirement = f"cstai-daemon[solver] @ git+{repository.as_uri()}"
     Tool(requirement, start_daemon(start=False), tmp_path).check_solves_the_patch()
 
 

@@ -38,7 +38,7 @@ def perform(words: list[str]) -> int:
     """The exit status. Every failure is printed as a message, or as an envelope."""
     as_json = "--json" in words
     try:
-        return _app(words[0] if words else "")(words) or Exit.OK
+        return app_for(words[0] if words else "")(words) or Exit.OK
     except CycloptsError as error:
         command = " ".join(["cstai", *(error.command_chain or ())])
         failure = InputError("INVALID_ARGUMENT", str(error), hint=f"See `{command} --help`.")
@@ -50,7 +50,8 @@ def perform(words: list[str]) -> int:
         return answer(_explained(error).envelope(), as_json)
 
 
-def _app(wanted: str) -> App:
+def app_for(wanted: str) -> App:
+    """With only that command or, if there is none of that name, with all."""
     app = App(
         name="cstai",
         help="Solve CST models through one shared, checkpointed queue.",

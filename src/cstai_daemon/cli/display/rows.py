@@ -21,7 +21,7 @@ _FLAGS = {"reused": True, "converged": False, "numerical_status": "INVALID"}
 def print_rows(rows: list[Row], columns: Sequence[str] = (), sort_by: str | None = None) -> None:
     if not rows:
         return
-    settings = [_exact(row.get("parameters") or {}) for row in rows]
+    settings = [exact(row.get("parameters") or {}) for row in rows]
     filled, parameters = _filled(rows), _filled(settings)
     _check_names(columns, sorted({*parameters, *(name for row in rows for name in row)}))
     say()
@@ -29,7 +29,7 @@ def print_rows(rows: list[Row], columns: Sequence[str] = (), sort_by: str | None
         print_fields(rows[0] | {"parameters": settings[0]})
         return
     names = [name for name in ("point_id", "label") if name in filled]
-    wanted = [*(columns or _main_columns(filled)), (sort_by or "").removeprefix("-")]
+    wanted = [*(columns or _main_columns(rows)), (sort_by or "").removeprefix("-")]
     wanted += [flag for flag, value in _FLAGS.items() if any(r.get(flag) == value for r in rows)]
     # Kept apart from the parameters, one of which may be named `q` too.
     figures = [n for n in dict.fromkeys(wanted) if n not in names and any(n in r for r in rows)]
@@ -43,17 +43,19 @@ def print_rows(rows: list[Row], columns: Sequence[str] = (), sort_by: str | None
 
 
 def _filled(rows: Iterable[Row]) -> list[str]:
+    """The keys that have a value in some row."""
     return list({name: 0 for row in rows for name, value in row.items() if value not in (None, "")})
 
 
-def _main_columns(filled: list[str]) -> list[str]:
+def _main_columns(rows: list[Row]) -> list[str]:
     """The usual figures that apply, then those that the task itself asked for."""
     from cstai_daemon.results.columns import RESERVED
 
+    filled = _filled({k: v for k, v in row.items() if isinstance(v, int | float)} for row in rows)
     return [n for n in _MAIN_COLUMNS if n in filled] + [n for n in filled if n not in RESERVED]
 
 
-def _exact(parameters: Row) -> Row:
+def exact(parameters: Row) -> Row:
     """The points of a fine sweep must not round to the same number."""
     return {n: f"{v:.15g}" if isinstance(v, int | float) else v for n, v in parameters.items()}
 

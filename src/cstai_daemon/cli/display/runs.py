@@ -5,8 +5,15 @@ from typing import Any
 
 from cstai_daemon.cli.arguments.options import Page
 from cstai_daemon.cli.display.answers import Envelope, finding_text, print_hint
-from cstai_daemon.cli.display.rows import print_rows
-from cstai_daemon.cli.display.terminal import duration, local_time, note, print_fields, say
+from cstai_daemon.cli.display.rows import exact, print_rows
+from cstai_daemon.cli.display.terminal import (
+    duration,
+    local_time,
+    note,
+    print_fields,
+    print_records,
+    say,
+)
 
 RUN_HEADINGS = ("run", "task", "client", "engine", "state", "points")
 
@@ -31,6 +38,8 @@ def print_run(run: Envelope, page: Page | None = None) -> None:
         }
     )
     print_results(run, page or Page())
+    if search := run.get("optimization"):
+        _print_search(search)
     if run["ok"] and run["errors"]:
         for error in run["errors"]:
             note(f"error: {error['error_code']}: {finding_text(error)}")
@@ -100,6 +109,21 @@ def expectation(estimate: dict[str, Any] | None) -> str | None:
     finish = local_time(estimate["expected_finish"])
     each = f"{duration(estimate['expected_solve_s'])} a solve"
     return f"{each}{f', finished at {finish}' if finish else ''} ({estimate['basis']})"
+
+
+def _print_search(search: dict[str, Any]) -> None:
+    best = search["best"] or {"point_id": None, "parameters": {}}
+    say()
+    print_fields(
+        {
+            "goal met": search["goal_met"],
+            "stopped by": search["stop_reason"],
+            "best point": best["point_id"],
+            "best values": exact(best["parameters"]),
+            "tuned model": search["tuned_model"],
+        }
+    )
+    print_records(search["goals"], "column", "min", "max", "value", "met")
 
 
 def _doing(point: dict[str, Any]) -> tuple[str | None, ...]:
