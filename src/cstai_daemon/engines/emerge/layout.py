@@ -34,6 +34,8 @@ class Fineness(Struct, frozen=True):
     cell_wavelengths: float
     edge_wavelengths: float
     """Element length along the sharp edges of conductors."""
+    edge_features: float
+    """The same, in units of the geometric mean of strip width and gap."""
     layer_features: float
     """Element size across those edges, in units of the nearest gap or strip width."""
 
@@ -41,11 +43,14 @@ class Fineness(Struct, frozen=True):
         return Fineness(
             self.cell_wavelengths / factor,
             self.edge_wavelengths / factor,
+            self.edge_features / factor,
             self.layer_features / factor**2,
         )
 
 
-_NORMAL = Fineness(cell_wavelengths=0.24, edge_wavelengths=0.12, layer_features=0.2)
+_NORMAL = Fineness(
+    cell_wavelengths=0.24, edge_wavelengths=0.12, edge_features=1.5, layer_features=0.3
+)
 FINENESS = {
     "draft": _NORMAL.refined(0.7),
     "normal": _NORMAL,

@@ -51,9 +51,9 @@ def _extrude(mesh: Mesh, domain: Domain, face: Face) -> Mesh:
 
     # Metal that ends on the wall goes on. Where the wall itself is metal, it has no outline there.
     upright = ~wall[mesh.metal_triangles]
-    rims = mesh.metal[upright][:, TRIANGLE_EDGES].reshape(-1, 2)
-    on_wall = np.isin(mesh.find(rims), mesh.triangle_edges(np.flatnonzero(wall)))
-    rims, first = np.unique(rims[on_wall], axis=0, return_index=True)
+    sides = mesh.metal[upright][:, TRIANGLE_EDGES].reshape(-1, 2)
+    on_wall = np.isin(mesh.find(sides), mesh.triangle_edges(np.flatnonzero(wall)))
+    rims, first = np.unique(sides[on_wall], axis=0, return_index=True)
     rim_material = np.repeat(mesh.metal_material[upright], 3)[on_wall][first]
 
     stretched = mesh.tet_stretch[behind] | (np.arange(3) == axis)

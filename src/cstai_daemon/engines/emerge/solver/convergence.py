@@ -3,6 +3,7 @@
 import numpy as np
 
 from cstai_daemon.engines.emerge.solver.library import Array
+from cstai_daemon.engines.emerge.solver.single_pass import Pass
 
 REFINEMENT = 1.4
 MOST_PASSES = 4
@@ -11,9 +12,10 @@ TOLERANCE = 0.02
 SHIFT = 0.0025
 
 
-def change(frequencies_hz: Array, before: Array, after: Array) -> float:
-    """Of S (frequencies, ports, ports). Without the shift no sharp resonance would ever settle."""
-    least = np.full(len(frequencies_hz), np.inf)
+def change(coarse: Pass, fine: Pass) -> float:
+    """Without the shift no sharp resonance would ever settle."""
+    frequencies_hz, before, after = fine.frequencies_hz, coarse.scattering, fine.scattering
+    least: Array = np.full(len(frequencies_hz), np.inf)
     channels = before.reshape(len(before), -1).T
     for factor in 1 + SHIFT * np.linspace(-1, 1, 101):
         shifted = [np.interp(frequencies_hz * factor, frequencies_hz, c) for c in channels]

@@ -21,13 +21,13 @@ class Factorisation:
     def __init__(self, system: System) -> None:
         self._system = system
         self._solver = _Pardiso(system.symmetric) if _load_mkl() else _SuperLu()
-        self._scale = np.ones(0)
+        self._scale: Array = np.ones(0)
 
     def factorise(self, k: float) -> None:
         """Each mode's current is one more unknown, which keeps a port's block sparse."""
         system, at = self._system, np.array([k])
         by_size = sorted(system.terms, key=lambda term: term.matrix.nnz)
-        volume = sum(term.matrix * term.factor(at)[0] for term in by_size)
+        volume: sparse.csr_array = sum(term.matrix * term.factor(at)[0] for term in by_size)
         voltages = system.voltages(k)
         loads = sparse.diags_array(1j / system.admittances(at)[0])
         blocks = [[volume, voltages.conj()], [voltages.T, loads]]

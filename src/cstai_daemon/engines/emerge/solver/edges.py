@@ -21,8 +21,10 @@ class SharpEdges:
     edges: Array
     wedge_rad: Array
     """The angle that the field has around each: 2 pi at the rim of a sheet."""
-    feature_m: Array
-    """By node: the least of strip width, gap to other metal and element length. Else infinite."""
+    width_m: Array
+    """By node: that of the strip or wire, but no more than an element. Infinite off the edges."""
+    gap_m: Array
+    """By node: to other metal, if that is one element away. Otherwise infinite."""
 
 
 def find_sharp_edges(mesh: Mesh, domain: Domain) -> SharpEdges:
@@ -37,11 +39,10 @@ def find_sharp_edges(mesh: Mesh, domain: Domain) -> SharpEdges:
     # The wider of the two faces counts: the thickness of a foil is no feature.
     width_m = np.zeros(len(mesh.edges))
     np.maximum.at(width_m, sides, 2 * areas[:, None] / lengths_m[sides])
-    widest_m = np.zeros(len(mesh.nodes))
-    np.maximum.at(widest_m, mesh.edges[sharp], width_m[sharp, None])
+    by_node_m = np.full(len(mesh.nodes), np.inf)
+    np.minimum.at(by_node_m, mesh.edges[sharp], width_m[sharp, None])
     gaps_m = _gaps(mesh, conducting, sides, lengths_m)
-    feature_m = np.where(widest_m > 0, np.minimum(widest_m, gaps_m), np.inf)
-    return SharpEdges(sharp, wedge_rad[sharp], feature_m)
+    return SharpEdges(sharp, wedge_rad[sharp], by_node_m, gaps_m)
 
 
 def _wedges(mesh: Mesh, triangles: Array, sides: Array) -> Array:
@@ -70,7 +71,7 @@ def _gaps(mesh: Mesh, conducting: Array, sides: Array, lengths_m: Array) -> Arra
     """For each node on a conductor, the way through one element to other metal."""
     on_metal = np.zeros(len(mesh.nodes), dtype=bool)
     on_metal[mesh.triangles[conducting]] = True
-    bridging = on_metal[mesh.edges].all(axis=1)
+    bridging = np.asarray(on_metal[mesh.edges].all(axis=1))
     bridging[sides] = False
     gaps_m = np.full(len(mesh.nodes), np.inf)
     np.minimum.at(gaps_m, mesh.edges[bridging], lengths_m[bridging, None])

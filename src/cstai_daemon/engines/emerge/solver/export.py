@@ -55,7 +55,7 @@ def write_far_fields(
     """One file for each port that can be driven at that frequency."""
     k, frequency_ghz = layout.wavenumber(frequency_hz), round(frequency_hz / 1e9, 12)
     steps = math.ceil(180 / step_deg - 1e-9)
-    theta_deg, phi_deg = np.linspace(0, 180, steps + 1), np.arange(2 * steps) * 180 / steps
+    theta_deg, phi_deg = (np.arange(n, dtype=float) * 180 / steps for n in (steps + 1, 2 * steps))
     theta, phi = np.meshgrid(np.radians(theta_deg), np.radians(phi_deg), indexing="ij")
     accepted = checks.accepted_power(system, k, x)
     for port in np.flatnonzero(checks.carrying_power(system, np.array([k]))[0]):

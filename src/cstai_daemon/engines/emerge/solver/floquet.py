@@ -91,7 +91,7 @@ class _Face:
 
         def admittance(k: Array) -> Array:
             if number == 1:
-                return beta(k) / self._material.mu_r
+                return np.asarray(beta(k) / self._material.mu_r)
             return np.asarray(k**2 * self._material.epsilon_r / beta(k))
 
         if self._scan.any():

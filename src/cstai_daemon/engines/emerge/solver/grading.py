@@ -21,7 +21,7 @@ _MAX_LAYERS = 5
 _SLACK = 2.0
 # The blunter the wedge, the weaker the singularity, and the thicker its first layer may be.
 _WEDGES_RAD = np.radians([210, 240, 270, 360])
-_THICKNESS = (20, 10, 1.5, 1)
+_THICKNESS = (20, 14, 1.5, 1)
 
 
 def grade(mesh: Mesh, domain: Domain, layer_features: float) -> Mesh:
@@ -39,11 +39,9 @@ def grade(mesh: Mesh, domain: Domain, layer_features: float) -> Mesh:
             _reach(mesh, ends, rays) / wants[ends[:, 0]] > _SLACK
             for ends in (edges, edges[:, ::-1])
         )
-        chosen = low | high
-        if not chosen.any():
+        if not (low | high).any():
             break
-        fractions = np.select([low & high, low], [0.5, _LAYER_RATIO], 1 - _LAYER_RATIO)
-        mesh = _split(mesh, edges[chosen], fractions[chosen])
+        mesh = _split(mesh, edges, low, high)
     return mesh.ordered()
 
 
@@ -51,7 +49,7 @@ def _first_layer(mesh: Mesh, domain: Domain, sharp: SharpEdges) -> Array:
     factor = np.full(len(mesh.nodes), np.inf)
     by_edge = np.interp(sharp.wedge_rad, _WEDGES_RAD, _THICKNESS)
     np.minimum.at(factor, mesh.edges[sharp.edges], by_edge[:, None])
-    thickness_m: Array = factor * sharp.feature_m
+    thickness_m: Array = factor * np.minimum(sharp.width_m, sharp.gap_m)
     for axis in layout.periodic_axes(domain.geometry):
         image = mesh.periodic_image(axis, *domain.box_m[axis])
         np.minimum.at(thickness_m, image, thickness_m.copy())
@@ -78,8 +76,13 @@ def _reach(mesh: Mesh, ends: Array, rays: Array) -> Array:
     return np.asarray(np.sqrt(squares.clip(min=0)))
 
 
-def _split(mesh: Mesh, edges: Array, fractions: Array) -> Mesh:
-    """Put a node on each edge. One order for all, the longest first, keeps neighbours fitting."""
+def _split(mesh: Mesh, edges: Array, low: Array, high: Array) -> Mesh:
+    """Put a node near the low or high end of each edge that asks for one, or midway for both.
+
+    One order for all, the longest first, keeps neighbouring elements fitting.
+    """
+    fractions = np.select([low & high, low], [0.5, _LAYER_RATIO], 1 - _LAYER_RATIO)[low | high]
+    edges = edges[low | high]
     starts = mesh.nodes[edges[:, 0]]
     steps = mesh.nodes[edges[:, 1]] - starts
     # Equal lengths are ordered by direction and place, which a shift by one period does not upset.
@@ -105,7 +108,7 @@ def _cut(simplices: Array, edges: Array, first_new_node: int) -> tuple[Array, Ar
     weights = np.array([first_new_node + len(edges), 1])
     by_key = np.argsort(edges @ weights)
     keys = (edges @ weights)[by_key]
-    parents = np.arange(len(simplices))
+    parents: Array = np.arange(len(simplices))
     pieces, origins = [simplices[:0]], [parents[:0]]
     while len(simplices):
         own = simplices[:, pairs] @ weights

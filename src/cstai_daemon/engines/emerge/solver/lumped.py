@@ -162,14 +162,18 @@ def _near(mesh: Mesh, start: Array, end: Array) -> Array:
 
 def _line_integral(space: Space, pieces: list[tuple[Array, Array]]) -> Array:
     """The vector that takes a solution to the integral of E along the pieces. Metal adds none."""
-    points, tets, steps = [np.empty((0, 3))], [np.empty(0, dtype=np.int64)], [np.empty((0, 3))]
+    points: list[Array] = []
+    tets: list[int] = []
+    steps: list[Array] = []
     for start, end in pieces:
         for tet, low, high in _crossings(space.mesh, start, end):
-            points.append(start + np.outer(low + (high - low) * _GAUSS, end - start))
-            tets.append(np.full(2, tet))
-            steps.append(np.tile((end - start) * (high - low) / 2, (2, 1)))
-    samplers = space.samplers(np.vstack(points), np.concatenate(tets))
-    return np.asarray(sum(s.T @ step for s, step in zip(samplers, np.vstack(steps).T, strict=True)))
+            points += list(start + np.outer(low + (high - low) * _GAUSS, end - start))
+            tets += [tet] * 2
+            steps += [(end - start) * (high - low) / 2] * 2
+    if not points:
+        return np.zeros(space.size)
+    samplers = space.samplers(np.array(points), np.array(tets))
+    return np.asarray(sum(s.T @ step for s, step in zip(samplers, np.array(steps).T, strict=True)))
 
 
 def _crossings(mesh: Mesh, start: Array, end: Array) -> Iterator[tuple[int, float, float]]:

@@ -105,7 +105,7 @@ class Mesh:
 
     def area_vectors(self, triangles: Array) -> Array:
         a, b, c = self.nodes[self.triangles[triangles]].transpose(1, 0, 2)
-        return np.cross(b - a, c - a) / 2
+        return np.asarray(np.cross(b - a, c - a) / 2)
 
     def barycentric(self, point: Array, tets: Array) -> Array:
         """(len(tets), 4) coordinates of one point, or of one point for each tetrahedron."""

@@ -22,9 +22,10 @@ from cstai_daemon.model.geometry import DiscretePort, Geometry
 
 # Element size gained for each unit of distance from a refined curve.
 _GROWTH = 0.9
-# Along an edge, elements are at most this many gaps or strip widths long, within a range.
-_EDGE_FEATURES = 6
-_EDGE_RANGE = 4
+# How much shorter than the wavelength asks elements may get along an edge.
+_EDGE_RANGE = 30
+# A conductor with no neighbour is meshed as if it had one this many of its widths away.
+_FAR_WIDTHS = 12
 _ELEMENTS_ACROSS_PORT = 3
 _LINE, _TRIANGLE, _TETRAHEDRON = 1, 2, 4
 
@@ -129,8 +130,11 @@ def _edge_sizes(mesh: Mesh, regions: Regions, fineness: layout.Fineness) -> list
     shortest_m = np.full(len(mesh.edges), np.inf)
     np.minimum.at(shortest_m, mesh.tet_edges, np.take(wavelengths_m, mesh.tet_material)[:, None])
     longest_m = fineness.edge_wavelengths * shortest_m[sharp.edges]
-    features_m = sharp.feature_m[mesh.edges[sharp.edges]].max(axis=1)
-    sizes = np.clip(_EDGE_FEATURES * features_m, longest_m / _EDGE_RANGE, longest_m) * regions.scale
+    # Long elements spoil the field in a gap, which matters more the narrower the strip beside it.
+    widths_m = sharp.width_m[mesh.edges[sharp.edges]].max(axis=1)
+    gaps_m = np.minimum(sharp.gap_m[mesh.edges[sharp.edges]].min(axis=1), _FAR_WIDTHS * widths_m)
+    wanted_m = fineness.edge_features * np.sqrt(widths_m * gaps_m)
+    sizes = np.clip(wanted_m, longest_m / _EDGE_RANGE, longest_m) * regions.scale
 
     # gmsh's nodes are known to us by position only, and scaling is exact both ways round.
     ends = mesh.nodes[mesh.edges[sharp.edges]]

@@ -34,7 +34,7 @@ class Mode:
     port: ChannelPort | None = None
     """None for a load, and for a mode that is absorbed but neither excited nor reported."""
     reference_ohm: OfWavenumber | None = None
-    shift: OfWavenumber | None = None
+    shift: OfWavenumber = np.ones_like
     """The factor that carries a wave from the mesh's port out to the reference plane."""
 
 

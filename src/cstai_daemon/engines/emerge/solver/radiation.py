@@ -105,7 +105,7 @@ class Shell:
         along_theta = (by_j * polar + by_m * azimuthal).sum(axis=1)
         along_phi = (by_j * azimuthal - by_m * polar).sum(axis=1)
         volts = math.sqrt(k * layout.VACUUM_OHM / self._copies)
-        return np.column_stack([along_theta, along_phi]) * (-1j * k / (4 * np.pi) * volts)
+        return np.asarray(np.column_stack([along_theta, along_phi]) * -1j * k * volts / (4 * np.pi))
 
 
 def _unit_vectors(theta: Array, phi: Array) -> tuple[Array, Array, Array]:

@@ -43,9 +43,9 @@ class Sweep:
 class ReducedModel:
     def __init__(self, system: System, direct: Factorisation) -> None:
         self._system, self._direct = system, direct
-        self._basis = np.empty((0, system.size))
-        self._terms = np.empty((len(system.terms), 0, 0), dtype=complex)
-        self._shapes = np.empty((system.shapes.shape[1], 0), dtype=complex)
+        self._basis: Array = np.empty((0, system.size))
+        self._terms: Array = np.empty((len(system.terms), 0, 0), dtype=complex)
+        self._shapes: Array = np.empty((system.shapes.shape[1], 0), dtype=complex)
 
     def sweep(self, k: Array, report: Report) -> Sweep:
         probes = k[np.linspace(0, len(k) - 1, _PROBES).astype(int)]
