@@ -2,7 +2,7 @@
 
 A solve belongs to CST, not to us: neither the daemon's death nor the worker's disturbs it. Each
 step is recorded in the attempt's folder before it is taken, and is safe to take again, but for
-`start_solver`, which is sent once.
+`start_solver`, which is never sent while an earlier one might still act.
 """
 
 import time
