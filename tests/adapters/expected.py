@@ -1,7 +1,5 @@
 """What every host must offer."""
 
-PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-
 CST_TOOLS = {
     "plan_cst_ai_task",
     "run_cst_ai_task",

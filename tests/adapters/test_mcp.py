@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from cstai_daemon.cli.agent import server
 from cstai_daemon.cli.agent.tools import load_definitions, load_guide
-from tests.adapters.expected import CST_TOOLS, PNG_SIGNATURE
+from tests.adapters.expected import CST_TOOLS
 from tests.support.cst import dipole_ghz
 from tests.support.tasks import solve_task, wait_for_solve, write_resonator
 
@@ -73,7 +73,8 @@ async def test_a_host_starts_the_daemon_and_calls_every_tool(start_daemon, cst, 
 
         shown = await host.call_tool("show_cst_ai_file", {"path": "天线 1.s1p"})
         assert shown.structured_content["results"][0]["s11_min_ghz"] == pytest.approx(2)
-        assert base64.b64decode(shown.content[1].data).startswith(PNG_SIGNATURE)
+        plot = Path(shown.structured_content["main_plot"])
+        assert base64.b64decode(shown.content[1].data) == plot.read_bytes()
         found = await host.call_tool("universe_api_search", {"query": "weather", "limit": 2})
         assert found.structured_content["results"][1]["docsUrl"].startswith("http")
         assert "text" not in found.structured_content

@@ -1,6 +1,7 @@
 """The bundle inside the real DSH."""
 
 import base64
+import io
 import json
 import os
 import re
@@ -9,9 +10,10 @@ from pathlib import Path
 
 import psutil
 import pytest
+from PIL import Image
 
 from cstai_daemon.cli.agent.tools import load_definitions, load_guide
-from tests.adapters.expected import CST_TOOLS, PNG_SIGNATURE
+from tests.adapters.expected import CST_TOOLS
 from tests.interop import shell, toolbox
 from tests.interop.harness import Harness
 from tests.interop.scripted_model import ScriptedModel
@@ -133,13 +135,16 @@ def test_a_model_is_taught_then_plans_runs_is_woken_and_inspects(
         assert status["execution_status"] == "RUNNING"
         cst.finish_solves()
         wait = {"job_id": status["job_id"], "wait": True, "timeout_ms": 200_000}
-        assert "the run is COMPLETED" in (yield "job_output", wait)[0]["text"]
+        assert '"execution_status": "COMPLETED"' in (yield "job_output", wait)[0]["text"]
 
         inspected = envelope((yield "inspect_cst_ai_run", {"run_id": run["run_id"]}))
         assert (tmp_path / "work" / "out" / "result_bundle.json").exists()
         shown = yield "show_cst_ai_file", {"path": inspected["results"][0]["touchstone"]}
         (image,) = (block for block in shown if block["type"] == "image")
-        assert base64.b64decode(image["source"]["data"]).startswith((PNG_SIGNATURE, b"\xff\xd8"))
+        # DSH may change the format.
+        received = Image.open(io.BytesIO(base64.b64decode(image["source"]["data"])))
+        with Image.open(envelope(shown)["main_plot"]) as plot:
+            assert received.size == plot.size
 
     model.script = script()
     dsh = Harness(tmp_path_factory.mktemp("dsh"), "headless", tarball)
