@@ -24,7 +24,8 @@ def test_differences_are_taken_on_the_common_band(second_row, tmp_path):
     other = np.linspace(2.5, 4, 31)
     flat = touchstone(tmp_path / "flat.s1p", F, 0.1)
     sloped = touchstone(tmp_path / "sloped.s1p", other, 0.1 * 10 ** (-6 * (other - 2.5) / 20))
-    row = second_row(flat, sloped).columns
+    row = second_row(flat, sloped, requirements=[{"column": "max_difference_db", "max": 1}]).columns
+    assert row["requirement_1_margin"] == pytest.approx(-2)
     assert (row["common_low_ghz"], row["common_high_ghz"]) == (2.5, 3)
     assert (row["max_difference_db"], row["rms_difference_db"]) == pytest.approx(
         (3, 3**0.5), rel=1e-4

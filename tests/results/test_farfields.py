@@ -159,6 +159,14 @@ def test_a_cut_gives_its_own_peak_and_says_so(analyst, saved, directions):
     assert "only a cut" in analysis.warnings[0]
 
 
+def test_a_cut_has_side_lobes_too(analyst, saved):
+    def line_source(theta_deg, _):
+        return 20 * np.log10(abs(np.sinc(2.5 * np.sin(np.radians(theta_deg)))))
+
+    export = text_export([(theta, 0) for theta in range(-90, 91)], line_source)
+    assert analyst(saved(export)).columns["side_lobe_db"] == pytest.approx(-13.26, abs=0.01)
+
+
 def test_half_a_beam_has_no_width(analyst, saved):
     export = text_export([(theta, 0) for theta in range(181)], cosine_db)
     assert analyst(saved(export)).columns["hpbw_deg"] is None

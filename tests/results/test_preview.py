@@ -1,7 +1,5 @@
 """A model drawn and checked before any solve."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -49,7 +47,7 @@ def test_solids_and_ports_are_listed_and_drawn(preview):
         "high_mm": [800, 800, 100],
     }
     assert (shown["ports"][0]["end_mm"], loose_ends(shown)) == ([500, 500, 100], [])
-    red, green, blue = np.asarray(Image.open(Path(shown["image"]))).astype(int).T
+    red, green, blue = np.asarray(Image.open(shown["image"]).convert("RGB")).astype(int).T
     assert ((red > green) & (green > blue + 50)).mean() > 0.05  # The colour of metal.
 
 
@@ -64,10 +62,18 @@ def test_solids_and_ports_are_listed_and_drawn(preview):
     ],
 )
 def test_a_port_that_misses_its_conductor_is_named(preview, monkeypatch, codes, height, loose):
-    monkeypatch.setattr(previewing, "MAX_DRAWN_SOLIDS", 0)
+    monkeypatch.setattr(previewing, "MAX_DRAWN_PARTS", 0)
     shown = preview(*codes, FEED, h=height)
     assert [warning.partition(" at ")[2] for warning in loose_ends(shown)] == loose
-    assert (shown["image"], "limited to 0 solids" in shown["warnings"][-1]) == (None, True)
+    assert (shown["image"], "limited to 0 parts" in shown["warnings"][-1]) == (None, True)
+
+
+def test_a_model_that_only_cst_can_build_is_shown_as_far_as_it_is_known(preview, monkeypatch):
+    monkeypatch.setattr(previewing, "MAX_DRAWN_PARTS", 0)
+    shown = preview(GROUND, PATCH, FEED, "With Torus\n.Reset\n.Create\nEnd With")
+    assert [solid["name"] for solid in shown["solids"]] == ["c:ground", "c:patch"]
+    assert "only CST can build is missing" in shown["warnings"][0]
+    assert any("Torus" in warning for warning in shown["warnings"])
 
 
 def test_a_misspelt_parameter_is_refused(preview):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.files import hash_file
-from tests.model.builders import SETUP, brick, write_project
+from tests.model.builders import SETUP, brick, with_block, write_project
 from tests.results.closed_forms import rlc_s11
 
 MHZ = np.linspace(2000, 3000, 101)
@@ -39,9 +39,9 @@ def execute(path, script):
 def project(tmp_path):
     """Makes a project in MHz with L = 30, whose runs resonate at the given frequencies."""
 
-    def make(resonances_ghz, **options):
+    def make(resonances_ghz, *blocks, **options):
         path = tmp_path / "Größe #1 100%?.cst"
-        write_project(path, SETUP, brick(), parameters={"L": 30}, **options)
+        write_project(path, SETUP, brick(), *blocks, parameters={"L": 30}, **options)
         results = path.with_suffix("") / "Result"
         results.mkdir(parents=True, exist_ok=True)
         script = SCHEMA
@@ -118,7 +118,10 @@ def test_a_database_that_is_being_written_is_not_trusted(analyst, project):
 
 
 def test_far_fields_are_left_to_cst(analyst, project):
-    assert analyst.survey(project({0: 2.5}), extract_mode="radiator").needs_cst
+    lines = ('.Name "ff"', '.Domain "Frequency"', '.FieldType "Farfield"', '.MonitorValue "2.5"')
+    path = project({0: 2.5}, with_block("Monitor", *lines))
+    assert "only CST can read them" in analyst.survey(path).warnings[0]
+    assert analyst.survey(path, extract_mode="radiator").needs_cst
 
 
 @pytest.mark.parametrize("change", ["DROP TABLE SigHeader", "DELETE FROM MetaData"])

@@ -81,9 +81,11 @@ def clean(tmp_path_factory):
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("name", ["a.s2p", "hash.txt", "columns.txt", "cut.txt", "a.ffs"])
 def test_a_saved_file_gives_the_clean_files_figures(analyst, saved, clean, name, way):
-    expected = [each.columns for each in analyst.all(saved(clean[name], name))]
+    def figures(path):
+        return [each.columns | {"label": None} for each in analyst.all(path)]
+
     resaved = saved(WAYS[way](clean[name]), f"Messung 天线 #1 {name}")
-    assert [each.columns for each in analyst.all(resaved)] == expected
+    assert figures(resaved) == figures(saved(clean[name], name))
 
 
 SPLICES = st.sampled_from(

@@ -109,7 +109,7 @@ def test_show_draws_a_far_field_without_a_task(planner, tmp_path):
 def test_show_gives_an_unsolved_project_as_a_model_and_a_fixture(planner, tmp_path):
     torus = "With Torus\n.Reset\n.Create\nEnd With"
     write_project(tmp_path / "a.cst", SETUP, brick(x=(0, "L")), torus, parameters={"L": 30})
-    shown = planner.call("show", path="a.cst")
+    shown = planner.call("show", path="a.cst", fixture=True)
     assert (shown["kind"], shown["model"]["band_ghz"]) == ("model", [1, 3])
     assert "Torus" in shown["unsupported"][0]
     assert "is missing" in shown["warnings"][-1]

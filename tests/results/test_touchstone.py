@@ -102,6 +102,7 @@ def test_csts_port_assignment_and_parameters_are_kept(analyst, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("[Version] 2.0\n# GHz\n[Reference] x\n[Network Data]\n1 .5 0", "line 3: expected numbers"),
         ("1 .5 0", "no option line"),
         ("# GHz S XY R 50\n1 .5 0", "line 1: 'xy'"),
         ("# GHz S MA R 50\n", "no network data"),

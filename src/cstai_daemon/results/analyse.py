@@ -7,7 +7,7 @@ from cstai_daemon.core.files import copy_atomic
 from cstai_daemon.results import tables
 from cstai_daemon.results.analysis.radiator import angular_readback
 from cstai_daemon.results.contents import Contents, load_contents
-from cstai_daemon.results.figures import Figures, compute_figures
+from cstai_daemon.results.figures import Figures, add_answers, compute_figures
 from cstai_daemon.results.formats.touchstone_writer import touchstone_text, unsolved_channels
 from cstai_daemon.results.network import Network
 from cstai_daemon.results.outputs import Outputs
@@ -23,6 +23,10 @@ def analyse_point(
     """Writes the point's files into `folder`, under names that start with `stem`."""
     contents = load_contents(solved)
     figures = compute_figures(contents, spec, analyze=analyze)
+    if analyze:
+        add_answers(figures, spec)
+    elif spec.own_columns:
+        figures.warnings.append("spec.measures and spec.requirements need the ANALYZE stage")
     outputs = Outputs(folder)
     if contents.network:
         figures.warnings += _write_touchstone(contents.network, outputs, stem)
@@ -41,7 +45,7 @@ def analyse_point(
         if figures.pattern and farfield.name == figures.pattern.name:
             observables = _merged(observables, farfield.observables)
     return PointAnalysis(
-        columns=figures.columns,
+        columns=({"label": label} if (label := solved.output.label) else {}) | figures.columns,
         observables=observables,
         numerical_status="INVALID" if solved.output.failed_checks else figures.status,
         files=tuple(outputs.files),

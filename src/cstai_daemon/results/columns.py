@@ -20,14 +20,14 @@ FIGURES = FARFIELD_FIGURES | _names("""
     bandwidth_ghz f0_ghz fwhm_ghz q s21_min_db s21_min_ghz s21_max_ghz insertion_loss_db
     passband_low_ghz passband_high_ghz passband_width_ghz group_delay_ns isolation_db r_min r_max
     t_min t_max a_max a_max_ghz cross_polar_max_db curve_min curve_min_ghz curve_max curve_max_ghz
-    vswr_min_ghz
+    vswr_min_ghz max_difference_db rms_difference_db max_difference rms_difference
+    resonance_shift_ghz resonance_shift_percent common_low_ghz common_high_ghz
 """)
 RESERVED = FIGURES | _names("""
     point_id parameters label reused converged engine engine_version numerical_status touchstone csv
     plot reflection_channel transmission_channel isolation_channel incident_mode bands_ghz
-    resonances_ghz dips_ghz peaks_ghz curve curve_unit requirements_pass max_difference_db
-    rms_difference_db max_difference rms_difference resonance_shift_ghz resonance_shift_percent
-    common_low_ghz common_high_ghz compared_with compared_quantity
+    resonances_ghz dips_ghz peaks_ghz curve_quantity curve_unit requirements_pass compared_with
+    compared_quantity
 """)
 SPOT_FIGURES = _names("""
     s11_db s11_phase_deg vswr z_in_real_ohm z_in_imag_ohm s21_db s21_phase_deg group_delay_ns r t a

@@ -12,7 +12,7 @@ from cstai_daemon.results.analysis import curves
 from cstai_daemon.results.analysis.resonance import main_resonance, trace_of
 from cstai_daemon.results.arrays import Columns, Reals, to_db
 from cstai_daemon.results.contents import Contents, load_contents
-from cstai_daemon.results.figures import Figures, compute_figures
+from cstai_daemon.results.figures import Figures, add_answers, compute_figures
 from cstai_daemon.results.main_curve import MainCurve, main_curve
 from cstai_daemon.results.network import Network
 from cstai_daemon.results.outputs import Outputs
@@ -29,23 +29,20 @@ def compare(
     subjects: Sequence[tuple[str, Solved]], spec: AnalysisSpec, folder: Path
 ) -> tuple[PointAnalysis, ...]:
     """One analysis for each labelled subject. The first one's files hold the overlay."""
-    labels = [label for label, _ in subjects]
     first = load_contents(subjects[0][1])
-    all_figures, overlaid = [], []
+    all_figures: list[Figures] = []
+    overlaid: list[tuple[str, MainCurve]] = []
     for label, solved in subjects:
-        contents, notes = _referred_like(load_contents(solved), first, label)
-        figures = compute_figures(contents, spec, analyze=True)
-        figures.warnings += notes
-        if solved.output.failed_checks:
-            figures.status = "INVALID"
-        if not (curve := main_curve(contents, spec)):
-            raise _mismatch(f"{label} is only a far field, with no curve against frequency")
+        figures, curve = _analysed(label, solved, first, spec)
         all_figures.append(figures)
         overlaid.append((label, curve))
-    for (label, curve), figures in zip(overlaid[1:], all_figures[1:], strict=True):
-        figures.columns |= {"compared_with": labels[0], "compared_quantity": curve.axis_label}
-        figures.columns |= _differences(overlaid[0][1], curve, label)
-        figures.columns |= _resonance_shift(all_figures[0], figures, spec)
+        # The first differs from itself by nothing, and so meets any bound on a difference.
+        differences = _differences(overlaid[0][1], curve, label)
+        differences |= _resonance_shift(all_figures[0], figures, differences, spec)
+        if len(all_figures) > 1:
+            basis = {"compared_with": subjects[0][0], "compared_quantity": curve.axis_label}
+            figures.columns |= basis | differences
+        add_answers(figures, spec, differences)
     outputs = Outputs(folder)
     if spec.plots:
         axes = sweep.overlay("Comparison", _told_apart(overlaid[: sweep.MAX_OVERLAID]))
@@ -61,6 +58,19 @@ def compare(
         )
         for figures in all_figures
     )
+
+
+def _analysed(
+    label: str, solved: Solved, first: Contents, spec: AnalysisSpec
+) -> tuple[Figures, MainCurve]:
+    contents, notes = _referred_like(load_contents(solved), first, label)
+    figures = compute_figures(contents, spec, analyze=True)
+    figures.warnings += notes
+    if solved.output.failed_checks:
+        figures.status = "INVALID"
+    if not (curve := main_curve(contents, spec)):
+        raise _mismatch(f"{label} is only a far field, with no curve against frequency")
+    return figures, curve
 
 
 def _told_apart(labelled: list[tuple[str, MainCurve]]) -> list[tuple[str, MainCurve]]:
@@ -103,9 +113,11 @@ def _rms(x: Reals, y: Reals) -> float:
     return float(np.sqrt(np.trapezoid(y**2, x) / np.ptp(x)))
 
 
-def _resonance_shift(reference: Figures, other: Figures, spec: AnalysisSpec) -> Columns:
+def _resonance_shift(
+    reference: Figures, other: Figures, differences: Columns, spec: AnalysisSpec
+) -> Columns:
     """On the common band: a wider sweep may hold a deeper resonance that the other never saw."""
-    band_ghz = (other.columns["common_low_ghz"], other.columns["common_high_ghz"])
+    band_ghz = (differences["common_low_ghz"], differences["common_high_ghz"])
     found = []
     for view in (reference.view, other.view):
         if view:

@@ -56,7 +56,11 @@ def read_dataset(path: Path, spec: AnalysisSpec, dataset: Dataset, folder: Path)
     reading = _read(path, spec, dataset)
     content = reading.content
     output = SolveOutput(
-        engine="file", engine_version=__version__, s_parameters=None, warnings=reading.warnings
+        engine="file",
+        engine_version=__version__,
+        s_parameters=None,
+        label=dataset.label,
+        warnings=reading.warnings,
     )
     if isinstance(content, FarfieldSource):
         frequency_ghz = content.frequency_hz / 1e9

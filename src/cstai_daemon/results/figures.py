@@ -56,13 +56,14 @@ def compute_figures(contents: Contents, spec: AnalysisSpec, *, analyze: bool) ->
         figures.observables |= network_observables(figures.view, monitor_ghz)
     elif spec.extract_mode == "radiator":
         figures.observables["s_parameters"] = {"status": "NO_REFLECTION_CHANNEL"}
-    if analyze:
-        answers, notes = answer(figures.view, spec, figures.columns)
-        figures.columns |= answers
-        figures.warnings += notes
-    elif spec.own_columns:
-        figures.warnings.append("spec.measures and spec.requirements need the ANALYZE stage")
     return figures
+
+
+def add_answers(figures: Figures, spec: AnalysisSpec, other_columns: Columns | None = None) -> None:
+    """Measures and requirements come last, since a requirement may bound any column."""
+    answers, notes = answer(figures.view, spec, figures.columns | (other_columns or {}))
+    figures.columns |= answers
+    figures.warnings += notes
 
 
 def _require_what_is_asked(contents: Contents, spec: AnalysisSpec) -> None:

@@ -80,6 +80,8 @@ class SolveOutput(Struct, frozen=True, kw_only=True):
     curve: str | None = None
     pattern_table: str | None = None
     """These two come only from users' exports."""
+    label: str = ""
+    """Which curve or stored run of a user's file this is."""
     log: str | None = None
     project: str | None = None
     """The solved `.cst`; its folder lies beside it."""

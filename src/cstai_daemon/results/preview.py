@@ -8,13 +8,17 @@ from typing import Any
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.files import write_atomic
 from cstai_daemon.model.geometry import (
+    Boolean,
     Box,
     DiscretePort,
     FloquetPort,
     Geometry,
+    Placed,
     Port,
+    Prism,
     Vector,
     WaveguidePort,
+    Wire,
 )
 from cstai_daemon.model.history import evaluate
 from cstai_daemon.model.shapes import bounding_box, contains, corners, touches
@@ -23,7 +27,7 @@ from cstai_daemon.model.vectors import vector
 from cstai_daemon.results.plots.canvas import png
 from cstai_daemon.results.plots.geometry import draw_geometry, port_box
 
-MAX_DRAWN_SOLIDS = 500
+MAX_DRAWN_PARTS = 2000
 
 # An end that misses its conductor by less than this share of the port's length still touches it.
 _CONTACT_TOLERANCE = 1e-3
@@ -36,8 +40,8 @@ def preview(source: ModelSource, edits: Edits, folder: Path) -> dict[str, Any]:
         fault = evaluation.faults[0]
         raise InputError(fault.code, fault.message, hint=fault.hint)
     warnings = [*evaluation.warnings, *(each.message for each in evaluation.unsupported[:10])]
-    geometry = evaluation.geometry
-    ports = {
+    geometry = evaluation.geometry or evaluation.sketch
+    ports: dict[str, dict[str, Any]] = {
         port.name: {"name": port.name, "kind": port.kind, "start_mm": None, "end_mm": None}
         | {"impedance_ohm": port.impedance_ohm}
         for port in evaluation.summary.ports or ()
@@ -50,11 +54,15 @@ def preview(source: ModelSource, edits: Edits, folder: Path) -> dict[str, Any]:
 
     for port in geometry.ports:
         name, start_m, end_m = _place(port, geometry)
-        ports[name] |= {"start_mm": _millimetres(start_m), "end_mm": _millimetres(end_m)}
+        ports.setdefault(name, {"name": name}).update(
+            {"start_mm": _millimetres(start_m), "end_mm": _millimetres(end_m)}
+        )
+    if evaluation.geometry is None:
+        warnings.insert(0, "what only CST can build is missing from the picture and the lists")
     warnings = [*_loose_ends(geometry), *warnings]
     image = None
-    if len(geometry.solids) > MAX_DRAWN_SOLIDS:
-        warnings.append(f"there is no picture: that is limited to {MAX_DRAWN_SOLIDS} solids")
+    if _too_many_parts(geometry):
+        warnings.append(f"there is no picture: that is limited to {MAX_DRAWN_PARTS} parts")
     else:
         write_atomic(image := folder.absolute() / "preview.png", png(draw_geometry(geometry)))
     solids = [
@@ -73,6 +81,22 @@ def preview(source: ModelSource, edits: Edits, folder: Path) -> dict[str, Any]:
         "warnings": warnings,
         "image": image and str(image),
     }
+
+
+def _too_many_parts(geometry: Geometry) -> bool:
+    """Each plain shape is a part, and so is each leg of a wire and each side of a prism."""
+    count, waiting = 0, [solid.shape for solid in geometry.solids]
+    while waiting and count <= MAX_DRAWN_PARTS:
+        match waiting.pop():
+            case Boolean(_, first, second):
+                waiting += (first, second)
+            case Placed(inner):
+                waiting.append(inner)
+            case Wire(points) | Prism(points):
+                count += len(points)
+            case _:
+                count += 1
+    return count > MAX_DRAWN_PARTS
 
 
 def _place(port: Port, geometry: Geometry) -> tuple[str, Vector, Vector]:

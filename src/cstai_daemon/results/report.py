@@ -65,10 +65,7 @@ def _spread(items: Sequence[Item], most: int) -> list[Item]:
 
 
 def _page(report: RunReport, run_files: Sequence[OutputFile]) -> str:
-    rows = [
-        {name: value for name, value in point.row.items() if name not in _PATH_COLUMNS}
-        for point in report.points
-    ]
+    rows = _table_rows(report)
     swept = sweep.swept_parameters(rows)
     heading, cells = tables.flat_rows([_with_only(row, swept) for row in rows[:MAX_TABLE_ROWS]])
     outputs = [point.solved.output for point in report.points if point.solved]
@@ -85,6 +82,16 @@ def _page(report: RunReport, run_files: Sequence[OutputFile]) -> str:
         run_images=_images(run_files),
         pictured=[(_caption(point, swept), _images(point.files)) for point in pictured],
     )
+
+
+def _table_rows(report: RunReport) -> list[dict[str, Any]]:
+    """The user's own columns first. Paths, and columns that no point fills, are left out."""
+    rows = [point.row for point in report.points]
+    filled = dict.fromkeys(name for row in rows for name in row if row[name] not in (None, []))
+    own = ["requirements_pass", *report.spec.own_columns]
+    names = [name for name in own if any(name in row for row in rows)]
+    names += [name for name in filled if name not in _PATH_COLUMNS]
+    return [{name: row.get(name) for name in names} for row in rows]
 
 
 def _with_only(row: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

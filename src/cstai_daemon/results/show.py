@@ -13,12 +13,11 @@ from cstai_daemon.model.source import Edits
 from cstai_daemon.results.analyse import analyse_point
 from cstai_daemon.results.contents import load_contents
 from cstai_daemon.results.existing import read_dataset, survey
-from cstai_daemon.results.main_curve import main_curve
+from cstai_daemon.results.main_curve import MainCurve, main_curve
 from cstai_daemon.results.outputs import PLOT, Outputs
 from cstai_daemon.results.plots import canvas, sweep
 from cstai_daemon.results.records import Solved
 from cstai_daemon.tasks.analysis import AnalysisSpec
-from cstai_daemon.tasks.existing import Dataset
 
 MAX_SHOWN = 50
 MAX_PLOTTED = 4
@@ -71,7 +70,8 @@ def _results(path: Path, spec: AnalysisSpec, folder: Path) -> dict[str, Any]:
         hint = "Run it as a LOAD_EXISTING_RESULT task, with CST running."
         raise InputError("RESULT_UNREADABLE", inventory.warnings[0], hint=hint)
     datasets = inventory.datasets[:MAX_SHOWN]
-    rows, plots, curves, warnings = [], [], [], list(inventory.warnings)
+    rows, plots, warnings = [], [], list(inventory.warnings)
+    curves: list[tuple[str, MainCurve]] = []
     with tempfile.TemporaryDirectory() as scratch:
         for number, dataset in enumerate(datasets, start=1):
             solved = Solved(scratch, read_dataset(path, spec, dataset, Path(scratch)))
@@ -79,7 +79,11 @@ def _results(path: Path, spec: AnalysisSpec, folder: Path) -> dict[str, Any]:
             stem = "result" if len(datasets) == 1 else f"result_{number}"
             analysis = analyse_point(solved, own, folder, stem, analyze=True)
             paths = {file.column: file.path for file in analysis.files if file.column}
-            rows.append(_identity(dataset) | analysis.columns | paths)
+            rows.append(
+                {"label": dataset.label, "parameters": dataset.parameters}
+                | analysis.columns
+                | paths
+            )
             plots += [file.path for file in analysis.files if file.artifact_type == PLOT]
             warnings += [*analysis.warnings, *analysis.unresolved]
             overlaid = spec.plots and len(datasets) > 1 and len(curves) < sweep.MAX_OVERLAID
@@ -96,7 +100,3 @@ def _results(path: Path, spec: AnalysisSpec, folder: Path) -> dict[str, Any]:
         "warnings": list(dict.fromkeys(warnings)),
         "plots": plots,
     }
-
-
-def _identity(dataset: Dataset) -> dict[str, Any]:
-    return {"label": dataset.label, "parameters": dataset.parameters}

@@ -7,7 +7,7 @@ from cstai_daemon.core.errors import InputError
 from cstai_daemon.model.history import evaluate
 from cstai_daemon.model.project import read_project
 from cstai_daemon.model.project_files import project_folder
-from cstai_daemon.model.source import Edits, ModelSource
+from cstai_daemon.model.summary import ModelSummary
 from cstai_daemon.results.formats.project_database import (
     ResultDatabase,
     UnknownLayout,
@@ -20,6 +20,9 @@ from cstai_daemon.tasks.existing import Dataset, Inventory
 
 _CURRENT_RUN = 0
 _LARGEST_INDEX_BYTES = 64 << 20
+_FARFIELD_NOTE = (
+    'far fields are left out: only CST can read them, as it does for "extract_mode": "radiator"'
+)
 
 
 def survey_project(path: Path, spec: AnalysisSpec) -> Inventory:
@@ -38,20 +41,22 @@ def survey_project(path: Path, spec: AnalysisSpec) -> Inventory:
         )
     database, parameter_map = folder / "Result/Storage.sdb", folder / "Result/db.parmap"
     files = tuple(str(each) for each in (path, database, parameter_map) if each.is_file())
+    if spec.needs_farfield:
+        return _for_cst(files, spec, "only CST can read a project's far fields")
     try:
-        if spec.needs_farfield:
-            raise UnknownLayout("far fields are not stored in it")
         if database.is_file():
             with open_results(database) as results:
                 if results.runs:
-                    chooser = _Chooser(results, run_parameters(parameter_map), source)
+                    summary = evaluate(source).summary
+                    chooser = _Chooser(results, run_parameters(parameter_map), summary)
                     datasets = chooser.choose(spec.result_run)
-                    results.network(datasets[0].index)
-                    return Inventory(datasets=datasets, files=files, warnings=chooser.warnings)
+                    results.network(datasets[0].index)  # Shows an unknown layout in time.
+                    warnings = chooser.warnings + (_FARFIELD_NOTE,) * bool(summary.farfield_ghz)
+                    return Inventory(datasets=datasets, files=files, warnings=warnings)
         elif _lists_s_parameters(folder / "Result/Model.res"):
             raise UnknownLayout("it is not there")
     except UnknownLayout as reason:
-        return _for_cst(files, spec, f"only CST can read this result, not its database: {reason}")
+        return _for_cst(files, spec, f"{database.name} is no use ({reason}), so CST must read this")
     raise InputError(
         "RESULT_NOT_FOUND",
         f"{path} is not solved: its folder holds no S-parameters",
@@ -98,19 +103,19 @@ class _Chooser:
         self,
         results: ResultDatabase,
         parameters: dict[int, dict[str, float | str]],
-        source: ModelSource,
+        model: ModelSummary,
     ) -> None:
         self.results = results
         self.parameters = parameters
-        self.source = source
+        self.current: dict[str, float] = {
+            name: each.value for name, each in model.parameters.items() if each.value is not None
+        }
         self.warnings: tuple[str, ...] = ()
 
     def choose(self, wanted: int | str | None) -> tuple[Dataset, ...]:
         runs = self.results.runs
         if wanted == "all":
-            # CST keeps the current result a second time, under its parameters' own number.
-            repeated = _CURRENT_RUN in runs and self._twin_of_current() is not None
-            return tuple(map(self._dataset, runs[1:] if repeated else runs))
+            return tuple(map(self._dataset, runs[1:] if self._current_is_repeated() else runs))
         if isinstance(wanted, int):
             _require_run(wanted, runs)
             return (self._dataset(wanted),)
@@ -126,21 +131,20 @@ class _Chooser:
     def _dataset(self, run: int) -> Dataset:
         parameters = self.parameters.get(run, {})
         if run == _CURRENT_RUN:
-            parameters = dict(self._current_parameters())
+            parameters = dict(self.current)
         return Dataset(index=run, label=f"run {run}", parameters=parameters)
 
-    def _twin_of_current(self) -> int | None:
-        stored = reversed(self.results.runs[1:])
-        return next((run for run in stored if self.results.same_result(_CURRENT_RUN, run)), None)
-
-    def _current_parameters(self) -> dict[str, float]:
-        parameters = evaluate(self.source, Edits()).summary.parameters
-        return {name: each.value for name, each in parameters.items() if each.value is not None}
+    def _current_is_repeated(self) -> bool:
+        """CST keeps the current result a second time, under its parameters' own number."""
+        first, *stored = self.results.runs
+        return first == _CURRENT_RUN and any(
+            self.results.same_result(first, run) for run in reversed(stored)
+        )
 
     def _differences(self, dataset: Dataset) -> str:
         changed = [
             f"{name} = {stored:g} (now {now:g})"
-            for name, now in self._current_parameters().items()
+            for name, now in self.current.items()
             if isinstance(stored := dataset.parameters.get(name), float)
             and not math.isclose(stored, now, rel_tol=1e-6)
         ]

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from cstai_daemon.results.analysis import curves
 from cstai_daemon.results.arrays import Columns, Reals, db_or_none, finite
@@ -155,27 +155,34 @@ def _sampled_cut(name: str, angle_deg: Reals, intensity: Reals, peak_deg: float)
 def _side_lobe(pattern: Pattern, beam: Beam) -> float:
     """The highest local maximum that is not joined to the peak above half its power."""
     if pattern.is_sphere:
-        grid, (row, column) = pattern.intensity, beam.index
-        around = ndimage.maximum_filter(grid, size=3, mode=("nearest", "wrap"))
+        values = pattern.intensity
+        padded = np.pad(np.pad(values, ((0, 0), (1, 1)), "wrap"), ((1, 1), (0, 0)), "edge")
+        around = sliding_window_view(padded, (3, 3)).max(axis=(2, 3))
         around[[0, -1]] = around[[0, -1]].max(axis=1, keepdims=True)
+        main = _joined(values >= pattern.peak / 2, beam.index)
     else:
         cut = beam.main_cut
-        grid, row, column = cut.intensity[None], 0, int(np.abs(cut.offset_deg).argmin())
+        values = cut.intensity
         # An end of the samples is not a lobe.
-        around = ndimage.maximum_filter1d(grid, size=3, mode="constant", cval=np.inf)
-    main = _joined(grid >= pattern.peak / 2, row, column, wraps=pattern.is_sphere)
-    if not pattern.is_sphere:
-        main |= np.isin(cut.offset_deg.round(6) % 360, cut.offset_deg[main[0]].round(6) % 360)
-    lobes = grid[(grid >= around) & ~main & (grid > _FAINTEST_LOBE * pattern.peak)]
+        around = sliding_window_view(np.pad(values, 1, constant_values=np.inf), 3).max(axis=1)
+        left, right = cut.edges_deg
+        start, stop = left or cut.offset_deg[0], right or cut.offset_deg[-1]
+        main = (cut.offset_deg - start) % 360 <= stop - start
+    lobes = values[(values >= around) & ~main & (values > _FAINTEST_LOBE * pattern.peak)]
     return float(lobes.max(initial=0))
 
 
-def _joined(mask: NDArray[np.bool_], row: int, column: int, *, wraps: bool) -> NDArray[Any]:
-    """The part of `mask` that is connected to one cell."""
-    copies = 3 if wraps else 1
-    labels, _ = ndimage.label(np.tile(mask, copies), structure=np.ones((3, 3)))
-    part = labels == labels[row, column + mask.shape[1] * (copies // 2)]
-    return np.asarray(part.reshape(len(mask), copies, -1).any(axis=1))
+def _joined(mask: NDArray[np.bool_], start: tuple[int, int]) -> NDArray[np.bool_]:
+    """The part of `mask` that is connected to one cell. Columns wrap around."""
+    rows, columns = mask.shape
+    unvisited, waiting = mask.tolist(), [start]
+    while waiting:
+        row, column = waiting.pop()
+        if 0 <= row < rows and unvisited[row][column]:
+            unvisited[row][column] = False
+            beside = ((column + step) % columns for step in (-1, 0, 1))
+            waiting += product((row - 1, row, row + 1), beside)
+    return np.asarray(mask & ~np.array(unvisited))
 
 
 def _front_to_back_db(pattern: Pattern, beam: Beam) -> float | None:

@@ -20,7 +20,7 @@ def curve_columns(curve: Curve, spec: AnalysisSpec) -> tuple[Columns, list[str]]
     window = window_of(all_ghz, spec)
     frequency_ghz, values = all_ghz[window], all_values[window]
     columns: Columns = {
-        "curve": curve.label,
+        "curve_quantity": curve.quantity,
         "curve_unit": curve.unit,
         "curve_min": float(values.min()),
         "curve_min_ghz": float(frequency_ghz[values.argmin()]),

@@ -1,7 +1,6 @@
 """Quantities against frequency. Each is NaN where the data cannot give it."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cstai_daemon.results.arrays import Complexes, Reals, power_of, to_db
 from cstai_daemon.results.network import Network
@@ -16,7 +15,7 @@ def quantity_of(network: Network, channel: ChannelId, quantity: str) -> Reals:
     return np.asarray(_quantity(network, channel, quantity))
 
 
-def _quantity(network: Network, channel: ChannelId, quantity: str) -> ArrayLike:
+def _quantity(network: Network, channel: ChannelId, quantity: str) -> object:
     match quantity:
         case "db":
             return to_db(power_of(network.channels[channel]))

@@ -9,16 +9,17 @@ from cstai_daemon.tasks.channels import CHANNEL_PATTERN, parse_channel
 
 Part = Literal["magnitude", "real", "imag", "phase", "unstated"]
 
-MAX_LABEL_CHARACTERS = 300
+_LONGEST_LABEL = 300
+_LONGEST_HEADING = 100_000
 
 _FREQUENCY = re.compile(
     r'[#"\s]*(?:frequency|freq\.?|f)(?![a-z])'
-    rf'(?:[\s_]*(?:[/(\[]|in\b)?\s*({"|".join(GHZ_PER_UNIT)})\s*[)\]]?)?(?=["\s;,]|$)',
+    rf'(?:[\s_]*+(?:[/(\[]|in\b)?\s*+({"|".join(GHZ_PER_UNIT)})\s*[)\]]?)?(?=["\s;,]|$)',
     re.IGNORECASE,
 )
 _OTHER_AXIS = re.compile(r'[#"\s]*([a-z][\w.]{0,30} / [\w°.]{1,12})["\s;,]', re.IGNORECASE)
 # A quoted cell, or a bare one that ends at a tab, a semicolon or a run of spaces.
-_CELL = re.compile(r'"+([^"]+)"+|((?:\([^()]{0,200}\)|[^\s;",]|,(?!")| (?![\s"]))+)')
+_CELL = re.compile(r'"([^"]+)"|((?:\([^()]{0,200}\)|[^\s;",]|,(?!")| (?![\s"]))+)')
 _QUANTITIES = (
     ("reference", r"ref\.? ?imp"),
     ("vswr", r"^v?swr"),
@@ -55,7 +56,8 @@ def read_heading(text: str) -> Heading | None:
     """None if the line does not head a table against frequency."""
     if not (match := _FREQUENCY.match(text)):
         return None
-    rest = text[match.end() :].strip()
+    # A spreadsheet doubles the quotes within a cell.
+    rest = re.sub('"+', '"', text[match.end() :][:_LONGEST_HEADING].strip())
     # The quote that closes the frequency's own cell, and the separator after it.
     rest = rest.lstrip('"') if '"' in match[0] else rest
     cells = (quoted or bare for quoted, bare in _CELL.findall(rest.lstrip(" \t;,")))
@@ -70,7 +72,7 @@ def other_axis(text: str) -> str | None:
 
 
 def _read_label(cell: str) -> Label:
-    text = cell[:MAX_LABEL_CHARACTERS]
+    text = cell[:_LONGEST_LABEL]
     # A run's parameters, such as "(gain=2, phase=90)", say nothing of the quantity.
     words = re.sub(r"\([^()]*=[^()]*\)", "", text.lower())
     if channel := re.match(rf"\|?({CHANNEL_PATTERN})", words, re.IGNORECASE | re.ASCII):

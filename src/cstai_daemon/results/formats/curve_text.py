@@ -219,21 +219,21 @@ class _BlockReader:
         )
 
     def _is_db(self, trace: _Trace, *, could_be_linear: bool, notes: list[str]) -> bool:
-        name = trace.label.text or "the curve"
+        name = trace.label.quantity or self.stated.quantity
         scale = self._stated_scale(trace.label)
         negative = trace.values.min() < 0
         if scale is None:
             if not (negative or could_be_linear):
-                raise self._unknown(f"'{name}' has no unit, and could be dB or linear")
+                raise self._unknown(f"{name} has no unit, and could be dB or linear")
             scale = "db" if negative else "linear"
             reason = "dB: it has negative values" if negative else "linear: it lies from 0 to 1"
-            notes.append(f"'{name}' has no unit and is read as {reason}")
+            notes.append(f"{name} has no unit and is read as {reason}")
         if scale not in ("db", "linear"):
-            raise self._unknown(f"'{name}' is one column, so its scale must be dB or linear")
+            raise self._unknown(f"{name} is one column, so its scale must be dB or linear")
         if scale == "linear" and negative:
-            raise self._unknown(f"'{name}' is said to be linear, but has negative values")
+            raise self._unknown(f"{name} is said to be linear, but has negative values")
         if scale == "db" and trace.values.max() > _LARGEST_DB:
-            raise self._unknown(f"'{name}' reaches {trace.values.max():g}, which cannot be dB")
+            raise self._unknown(f"{name} reaches {trace.values.max():g}, which cannot be dB")
         return scale == "db"
 
     def _stated_scale(self, label: Label) -> str | None:

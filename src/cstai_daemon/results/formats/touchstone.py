@@ -35,7 +35,8 @@ _NUMBERS_IN_A_NOISE_ROW = 5
 # CST's own port assignment, and ours.
 _ASSIGNMENT = re.compile(
     r"touchstone port (\d{1,6}) = (?:cst mws port )?(\d{1,6}|zmin|zmax)(?:\((\d{1,4})\))?"
-    r'(?: \("[^"]*"\))?(?: ?mode (\d{1,4}))?(?: \((discrete|waveguide)\))?'
+    r'(?: \("[^"]*"\))?(?: ?mode (\d{1,4}))?(?: \((discrete|waveguide)\))?',
+    re.ASCII,
 )
 
 
@@ -46,6 +47,7 @@ class _Parts:
     comments: list[str] = field(default_factory=list)
     options: Line | None = None
     keywords: dict[str, str] = field(default_factory=dict)
+    references: list[Line] = field(default_factory=list)
     data: list[Line] = field(default_factory=list)
     impedances: list[str] = field(default_factory=list)
     """The comments in which field solvers give each frequency's reference impedances."""
@@ -105,8 +107,10 @@ def _sort_lines(file: TextFile) -> _Parts:
         elif keyword := re.match(r"\[([^\]]*)\](.*)", text):
             section = " ".join(keyword[1].lower().split())
             parts.keywords[section] = keyword[2].replace(";", " ").strip().lower()
+            if section == "reference":
+                parts.references.append(Line(number, keyword[2].strip(" \t;,")))
         elif section == "reference":
-            parts.keywords[section] += " " + text
+            parts.references.append(Line(number, text))
         elif parts.options and section not in ("noise data", "begin information", "end"):
             parts.data.append(Line(number, text))
     return parts
@@ -116,13 +120,12 @@ def _read_options(file: TextFile, line: Line) -> dict[str, str]:
     """Options come in any order, and each has a default."""
     options = {"unit": "ghz", "parameter": "s", "format": "ma", "r": "50"}
     text = re.sub(r"(?<=\d),(?=\d)", ".", line.text.lower())
-    words = re.findall(r'[^\s#;,"]+', text)
-    while words:
-        word = words.pop(0)
+    words = iter(re.findall(r'[^\s#;,"]+', text))
+    for word in words:
         if role := next((role for role, known in _OPTIONS.items() if word in known), None):
             options[role] = word
-        elif word == "r" and words and re.fullmatch(r"\d[\d.e+-]*", words[0]):
-            options["r"] = words.pop(0)
+        elif word == "r" and re.fullmatch(r"\d[\d.e+-]*", ohm := next(words, "")):
+            options["r"] = ohm
         else:
             raise file.fault(f"{word[:20]!r} does not belong in the option line", line.number)
     return options
@@ -187,13 +190,16 @@ def _parse(
     """scikit-rf's reading, with `f` still in the file's unit."""
     keywords = {
         name: parts.keywords[name]
-        for name in ("two-port data order", "reference", "matrix format", "mixed-mode order")
+        for name in ("two-port data order", "matrix format", "mixed-mode order")
         if name in parts.keywords
     }
     if keywords.get("matrix format", "full") != "full":
         keywords["two-port data order"] = "12_21"  # Else it mirrors the half that is not there.
-    if len(keywords.get("reference", "").split()) not in (0, ports):
-        raise file.fault(f"[Reference] must give {ports} impedances")
+    if parts.references:
+        ohms = [ohm for line in parts.references for ohm in file.row(line)]
+        if len(ohms) != ports:
+            raise file.fault(f"[Reference] needs {ports} impedances", parts.references[0].number)
+        keywords["reference"] = " ".join(map(repr, ohms))
     # Version 1 stores Y, Z, G and H divided by R, which is the same as R = 1.
     normalised = "version" not in parts.keywords and options["parameter"] != "s"
     resistance = "1" if normalised else options["r"]
@@ -211,8 +217,8 @@ def _parse(
     try:
         with warnings.catch_warnings(action="ignore"):
             parsed = Touchstone(stream)
-        if normalised:
-            parsed.z0 = parsed.z0 * float(options["r"])
+            if normalised:
+                parsed.z0 = parsed.z0 * float(options["r"])
     except (ValueError, IndexError, TypeError, AssertionError, np.linalg.LinAlgError) as error:
         raise file.fault(f"not valid Touchstone: {str(error)[:200]}") from None
     if parsed.z0.shape != parsed.s.shape[:2]:

@@ -5,11 +5,9 @@ import warnings
 from typing import Any
 
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
 
 from cstai_daemon.results.arrays import Reals
 
@@ -70,10 +68,9 @@ def shorten(text: str, longest: int = _LONGEST_TEXT) -> str:
 def png(axes: Axes) -> bytes:
     figure = axes.figure
     assert isinstance(figure, Figure)
-    canvas = FigureCanvasAgg(figure)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Glyphs the font lacks.
-        canvas.draw()  # type: ignore[no-untyped-call]
-    pixels = np.asarray(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
     stream = io.BytesIO()
-    Image.fromarray(pixels).save(stream, "png", compress_level=3)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Glyphs the font lacks.
+        # Not `savefig`, which lays the figure out once more before it draws.
+        canvas: Any = FigureCanvasAgg(figure)
+        canvas.print_png(stream, pil_kwargs={"compress_level": 3})
     return stream.getvalue()

@@ -29,9 +29,12 @@ def crossings(shape: Shape, rays: Rays, margin: float) -> Reals:
     """Of the shape grown by `margin`, which keeps sheets and thin wires in the picture."""
     match shape:
         case Box(low, high):
-            starts = (np.array(low) - margin - rays.origins) / rays.direction
-            ends = (np.array(high) + margin - rays.origins) / rays.direction
-            return _interval(np.minimum(starts, ends).max(1), np.maximum(starts, ends).min(1))
+            enter, leave = np.full(len(rays.origins), -np.inf), np.full(len(rays.origins), np.inf)
+            for a, b, origin, slope in zip(low, high, rays.origins.T, rays.direction, strict=True):
+                near, far = (a - margin, b + margin)[:: 1 if slope > 0 else -1]
+                np.maximum(enter, (near - origin) / slope, out=enter)
+                np.minimum(leave, (far - origin) / slope, out=leave)
+            return _interval(enter, leave)
         case Sphere(centre, radius):
             return _round(rays.origins - centre, rays.direction, radius + margin)
         case Cylinder():
@@ -137,7 +140,7 @@ def _prism(shape: Prism, rays: Rays, margin: float) -> Reals:
     along, sideways = direction[:2], np.array([-direction[1], direction[0]])
     ray_side, corner_side = origins[:, :2] @ sideways, corners @ sideways
     corner_along = corners @ along
-    walls = np.full((len(origins), 2), np.inf)
+    walls: Reals = np.full((len(origins), 2), np.inf)
     counts = np.zeros(len(origins), dtype=int)
     for a, b in itertools.pairwise([*range(len(corners)), 0]):
         hit = np.flatnonzero((corner_side[a] > ray_side) != (corner_side[b] > ray_side))

@@ -88,7 +88,9 @@ def figures_against_parameter(rows: Sequence[Row], spec: AnalysisSpec) -> Axes |
 def _families(rows: Sequence[Row]) -> tuple[str, dict[str, list[tuple[float, Row]]]]:
     """What the x axis is, and the points of each line in order along it."""
     swept = swept_parameters(rows)
-    numeric = [n for n in swept if all(_is_number(r["parameters"].get(n)) for r in rows)]
+    numeric = [
+        n for n in swept if all(_is_number((r.get("parameters") or {}).get(n)) for r in rows)
+    ]
     if not numeric:
         return "point number", {"": [(float(at), row) for at, row in enumerate(rows, start=1)]}
     others = [name for name in swept if name != numeric[0]]
