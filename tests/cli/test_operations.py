@@ -71,8 +71,9 @@ def test_backup_verify_and_gc(cstai, lab):
 
     assert "--older-than-days" in cstai("gc").err
     assert "Removed 0 runs" in cstai("gc", "--older-than-days", "1").out
-    assert run["run_id"] in cstai("gc", "--max-size-mb", "0", "--dry-run").out
+    # A run is kept until its engine has let go of it.
+    wait_until(lambda: run["run_id"] in cstai("gc", "--max-size-mb", "0", "--dry-run").out)
     assert touchstone.exists()
-    wait_until(lambda: run["run_id"] in cstai("gc", "--max-size-mb=0", "--json").out)
+    assert run["run_id"] in cstai("gc", "--max-size-mb=0", "--json").json["removed_runs"]
     assert not touchstone.exists()
     assert Path("out/result_bundle.json").exists()

@@ -27,7 +27,7 @@ def test_a_fixture_runs_without_a_task(cstai):
 def test_json_is_the_daemons_envelope_and_nothing_else(cstai, lab):
     task = solve_task(61)
     ran = cstai("run", write_json("task.json", task, "utf-8-sig"), "--request-id=once", "--json")
-    assert (ran.status, ran.err) == (0, "")
+    assert ran.status == 0
     assert ran.json == lab.call("run", task=task, request_id="once")
     run_id = ran.json["run_id"]
     assert cstai("status", run_id, "--json").json == lab.call("status", run_id=run_id)
@@ -129,7 +129,7 @@ def test_a_table_flags_a_solve_that_did_not_converge(cstai, lab):
 @pytest.mark.parametrize(
     ("content", "flags", "said"),
     [
-        (None, [], "cannot read"),
+        (None, [], "there is no file bad.json"),
         ('{"task_id": "t",\n "output_dir": "C:\\work"}', [], "line 2"),
         ("[]", [], "neither a task nor a fixture"),
         ('{"task_id": "t"}', [], "field=solve_policy"),

@@ -78,6 +78,16 @@ def test_a_home_that_cannot_be_made_gives_a_message_and_no_traceback(spawn_cstai
         assert [line.split(":")[0] for line in failed.err.splitlines()] == ["error", "hint"]
 
 
+def test_a_daemon_that_crashes_as_it_starts_shows_no_traceback(start_daemon, spawn_cstai):
+    Path("broken").mkdir()
+    Path("broken/structlog.py").write_text("raise ImportError('a damaged package')")
+    daemon = start_daemon(env={"PYTHONPATH": Path("broken").absolute()}, start=False)
+    failed = outcome_of(spawn_cstai("daemon", "start", env=daemon.env))
+    assert failed.status == 1
+    assert "a damaged package" in failed.err
+    assert [line.split(":")[0] for line in failed.err.splitlines()] == ["error", "hint"]
+
+
 def test_a_name_is_shown_as_text_by_every_command(cstai, lab):
     point = {"point_id": HOSTILE}
     task = solve_task(40, points=[point, {}], **{HOSTILE: 1}) | {"task_id": HOSTILE}
@@ -90,6 +100,13 @@ def test_a_name_is_shown_as_text_by_every_command(cstai, lab):
         for stream in (shown.out, shown.err):
             assert not set(stream) & set("\x1b\x07\u202e")
             assert "\nerror: forged" not in stream
+
+
+def test_a_run_on_a_terminal_is_announced_above_its_bar(lab, on_terminal):
+    lab.call("queue.pause")
+    status, shown = on_terminal("run", "dipole.json", "--set", "length=42", until="paused")
+    assert status == 130
+    assert "1 point, 1 solve on cst.\r\n" in shown
 
 
 def test_the_progress_bar_and_top_draw_names_as_text(lab, on_terminal):
@@ -121,6 +138,14 @@ def test_a_reader_that_leaves_causes_no_complaint(spawn_cstai):
     child = spawn_cstai("list", stdout=writing)
     os.close(writing)
     assert outcome_of(child).err == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="writes to /dev/full")
+def test_output_to_a_full_disk_is_a_failure_with_a_message(spawn_cstai):
+    with open("/dev/full", "wb") as full:
+        failed = outcome_of(spawn_cstai("list", "--json", stdout=full))
+    assert failed.status == 1
+    assert failed.err.startswith("error: cannot write the output")
 
 
 def test_status_loads_no_other_command_and_nothing_heavy():

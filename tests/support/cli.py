@@ -11,7 +11,6 @@ from typing import NamedTuple
 import pytest
 
 from cstai_daemon.cli import main
-from cstai_daemon.core.home import cstai_command
 from tests.support.cst import DIPOLE, StandIn
 from tests.support.daemon import Daemon, wait_until
 
@@ -88,14 +87,15 @@ def cstai(capsys, monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def spawn_cstai():
-    """Starts the installed command, with pipes unless told otherwise."""
+    """Starts the command in a process of its own, with pipes unless told otherwise."""
     children = []
 
     def spawn(*words, **options):
         if sys.platform != "win32":  # A background job inherits an ignored SIGINT.
             options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        children.append(subprocess.Popen([cstai_command(), *words], **pipes | options))
+        command = [sys.executable, "-m", "cstai_daemon.cli", *words]
+        children.append(subprocess.Popen(command, **pipes | options))
         return children[-1]
 
     yield spawn

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from io import TextIOWrapper
 
 from cstai_daemon.cli.display.answers import Exit
+from cstai_daemon.cli.display.terminal import is_closed_pipe, note
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +21,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
-    except BrokenPipeError:  # As after `| head`. Python would complain again as it exits.
+    except OSError as error:
+        # What is still buffered would make Python complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not is_closed_pipe(error):
+            note(f"error: cannot write the output: {error}")
         return Exit.FAILED
     return int(status)

@@ -6,6 +6,7 @@ from cyclopts import App, CycloptsError, Group
 
 from cstai_daemon import __version__
 from cstai_daemon.cli.display.answers import Exit, answer
+from cstai_daemon.cli.display.terminal import is_closed_pipe
 from cstai_daemon.core.errors import CstAiError, InputError, as_our_error
 
 _COMMANDS = {
@@ -44,9 +45,9 @@ def perform(words: list[str]) -> int:
         failure = InputError("INVALID_ARGUMENT", str(error), hint=f"See `{command} --help`.")
         answer(failure.envelope(), as_json)
         return Exit.USAGE
-    except BrokenPipeError:
-        raise
     except Exception as error:
+        if is_closed_pipe(error):
+            raise
         return answer(_explained(error).envelope(), as_json)
 
 

@@ -4,7 +4,7 @@ import secrets
 
 from cstai_daemon.cli.arguments.options import Client, Json, Timeout
 from cstai_daemon.cli.arguments.task_options import File, TaskOptions
-from cstai_daemon.cli.display.answers import Exit, answer
+from cstai_daemon.cli.display.answers import Envelope, Exit, answer
 from cstai_daemon.cli.display.runs import print_run
 from cstai_daemon.cli.display.terminal import counted, note
 from cstai_daemon.cli.waiting import follow
@@ -37,10 +37,17 @@ def run(
         raise
     if not (wait and queued["ok"]):
         return answer(queued, as_json, print_run)
-    if not as_json:
-        points, solves = queued["progress"]["points_total"], queued["solve_usage"]["planned"]
-        size = f"{counted(points, 'point')}, {counted(solves, 'solve')}"
-        engine = f" on {queued['engine']}" if solves else ""
-        note(f"Queued {queued['run_id']}: {size}{engine}.")
-    # With the same request_id, this waits for that run.
-    return follow(queued["run_id"], lambda: request("run", params | {"wait_s": timeout}), as_json)
+
+    def end() -> Envelope:
+        if not as_json:
+            note(_announcement(queued))
+        return request("run", params | {"wait_s": timeout})  # Its request_id finds that run.
+
+    return follow(queued["run_id"], end, as_json)
+
+
+def _announcement(queued: Envelope) -> str:
+    points, solves = queued["progress"]["points_total"], queued["solve_usage"]["planned"]
+    size = f"{counted(points, 'point')}, {counted(solves, 'solve')}"
+    engine = f" on {queued['engine']}" if solves else ""
+    return f"Queued {queued['run_id']}: {size}{engine}."

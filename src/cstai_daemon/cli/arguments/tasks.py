@@ -7,6 +7,7 @@ from typing import Any
 from cstai_daemon.cli.arguments.assignments import Value
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.json_text import read_json
+from cstai_daemon.core.spelling import did_you_mean
 from cstai_daemon.tasks.task import STAGES_BY_KIND
 
 Task = dict[str, Any]
@@ -43,7 +44,11 @@ def read_task(file: Path) -> Task | None:
     """The file's task, or None if it is a file of another kind."""
     if file.suffix.lower() != ".json":
         return None
-    document = read_json(file.expanduser(), "TASK_SCHEMA_ERROR")
+    if not (file := file.expanduser()).exists():
+        advice = did_you_mean(file.name, [each.name for each in file.parent.glob("*.json")])
+        hint = "A relative path starts at your working folder."
+        raise InputError("INVALID_ARGUMENT", f"there is no file {file}.{advice}", hint=hint)
+    document = read_json(file, "TASK_SCHEMA_ERROR")
     keys = document.keys() if isinstance(document, dict) else ()
     if "command_blocks" not in keys and any(key in keys for key in _TASK_KEYS):
         return dict(document)

@@ -33,7 +33,11 @@ _OWN_HINTS = {
     HINTS["REQUEST_ID_CONFLICT"]: "Use a new `--request-id` for a different task.",
 }
 _PROSE_KEYS = ("reason", "message", "problem")
-_SAID_ALREADY = (*_PROSE_KEYS, "code", "error_code", "hint", "stage")
+# Said elsewhere in the message or, like a crashed process's `output`, left to --json.
+_UNSHOWN = (
+    *_PROSE_KEYS, "code", "error_code", "hint", "stage", "point_id", "block", "line", "column",
+    "output",
+)  # fmt: skip
 
 
 def answer(
@@ -62,8 +66,9 @@ def finding_text(finding: object) -> str:
     if not isinstance(finding, dict):
         return plain(finding)
     prose = next((finding[key] for key in _PROSE_KEYS if key in finding), None)
-    rest = {k: v for k, v in finding.items() if k not in _SAID_ALREADY and v not in (None, {}, [])}
-    return f"{plain(prose)} [{plain(rest)}]" if prose and rest else plain(prose or rest)
+    rest = {k: v for k, v in finding.items() if k not in _UNSHOWN and v not in (None, {}, [])}
+    said = ": ".join(plain(part) for part in (finding.get("point_id"), prose) if part)
+    return f"{said} {plain(rest)}".strip() if rest else said
 
 
 def _print_warnings(envelope: Envelope) -> None:
@@ -78,6 +83,6 @@ def _print_failure(envelope: Envelope) -> None:
     note(f"error: {envelope['error_type']}: {envelope['message']}")
     detail = envelope.get("detail") or []
     for finding in detail if isinstance(detail, list) else [detail]:
-        if (text := finding_text(finding)) not in plain(envelope["message"]):
+        if (text := finding_text(finding)) and text not in plain(envelope["message"]):
             note(f"  - {text}")
     print_hint(envelope["hint"])

@@ -1,5 +1,6 @@
 """Lines and tables. Every text passes through `plain`, so none can steer the terminal."""
 
+import errno
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,6 +45,12 @@ def note(text: str) -> None:
     """For the person and not for a pipe. Further lines are indented, so none can pose as ours."""
     sys.stdout.flush()
     print("\n  ".join(map(plain, filter(None, text.splitlines()))), file=sys.stderr, flush=True)
+
+
+def is_closed_pipe(error: Exception) -> bool:
+    """As after `| head`. Windows reports it as an invalid argument."""
+    code = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+    return isinstance(error, OSError) and error.errno in (code, errno.EPIPE) and not error.filename
 
 
 def print_fields(fields: Mapping[str, Any]) -> None:
