@@ -52,7 +52,7 @@ def test_one_load_on_two_reference_impedances_is_the_same(second_row, tmp_path):
     ]
     analysis = second_row(*paths)
     assert analysis.columns["max_difference_db"] < 1e-8
-    assert analysis.warnings == ("75.s1p is renormalised: port 1 to 50 ohm",)
+    assert analysis.warnings == ("renormalised: port 1 to 50 ohm",)
 
 
 def test_a_two_port_is_renormalised_as_a_whole(second_row, tmp_path):

@@ -151,12 +151,12 @@ def _referred_like(contents: Contents, first: Contents, label: str) -> tuple[Con
                 "impedances, and a mode impedance cannot be renormalised",
                 "Export both referred to the mode impedance, or both to one fixed impedance.",
             )
-    notes = [f"{label}: one reference impedance is not stated, so both count as equal"] * unknown
+    notes = ["one reference impedance is not stated, so both count as equal"] * unknown
     if not wanted_ohm:
         return contents, notes
     changes = ", ".join(f"port {port} to {ohm:g} ohm" for port, ohm in wanted_ohm.items())
     renormalised = _renormalised(network, wanted_ohm, label)
-    return replace(contents, network=renormalised), [*notes, f"{label} is renormalised: {changes}"]
+    return replace(contents, network=renormalised), [*notes, f"renormalised: {changes}"]
 
 
 def _same_mode_impedance(network: Network, model: Network, port: PortMode) -> bool:

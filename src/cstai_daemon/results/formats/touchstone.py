@@ -188,7 +188,7 @@ def _parse(
     file: TextFile, parts: _Parts, options: dict[str, str], ports: int, records: list[list[float]]
 ) -> Any:
     """scikit-rf's reading, with `f` still in the file's unit."""
-    keywords = {
+    keywords: dict[str, str] = {
         name: parts.keywords[name]
         for name in ("two-port data order", "matrix format", "mixed-mode order")
         if name in parts.keywords

@@ -110,7 +110,7 @@ def _draw_solids(
 ) -> None:
     plane = np.array([side.right, side.up])
     low, high = (points @ plane.T).min(axis=0), (points @ plane.T).max(axis=0)
-    pixel_m = 1.1 * max(*(high - low) / _PIXELS, 1e-3 * np.ptp(points, axis=0).max(), 1e-15)
+    pixel_m = 1.1 * max(*(high - low) / _PIXELS, 1e-4 * np.ptp(points, axis=0).max(), 1e-15)
     across, up = (
         (a + b) / 2 + pixel_m * (np.arange(count) - (count - 1) / 2)
         for a, b, count in zip(low, high, _PIXELS, strict=True)

@@ -42,7 +42,7 @@ def crossings(shape: Shape, rays: Rays, margin: float) -> Reals:
         case Prism():
             return _prism(shape, rays, margin)
         case Wire(path, radius):
-            found = np.full((len(rays.origins), 2), np.inf)
+            found: Reals = np.full((len(rays.origins), 2), np.inf)
             for start, end in itertools.pairwise(path):
                 rod = Cylinder(start, end, vectors.unit(vectors.subtract(end, start)), radius)
                 found = _apply("add", found, rod, rays, margin)
