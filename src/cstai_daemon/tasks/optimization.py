@@ -64,7 +64,7 @@ class Aim(Struct, frozen=True, kw_only=True):
         if not isinstance(value, int | float) or row.get("numerical_status") == "INVALID":
             return None
         # With no resonance in the band, the lowest sample is only the band's edge.
-        if self.column == "s11_min_ghz" and row.get("numerical_status") == "UNRESOLVED":
+        if self.column == "s11_min_ghz" and not (row.get("resonances_ghz") or row.get("f0_ghz")):
             return None
         if self.is_phase and self.centre is not None:
             return self.centre + math.remainder(value - self.centre, 360)
