@@ -77,11 +77,13 @@ def estimate_tetrahedra(geometry: Geometry, fineness: layout.Fineness) -> float:
         math.prod(size for axis, size in enumerate(sizes_m) if axis != layout.face_axis(face)[0])
         for face in layout.absorbing_faces(geometry)
     )
-    edges_m = 0.0
+    edge_elements = 0.0
+    longest_m = fineness.edge_wavelengths * wavelength_m
     for solid, box in zip(geometry.solids, boxes, strict=True):
         extents_m = sorted(high - low for low, high in zip(box.low_m, box.high_m, strict=True))
         if layout.is_metal(solid.material):
-            edges_m += 2 * sum(extents_m[1:])
+            size_m = min(max(2 * fineness.edge_features * extents_m[1], longest_m / 30), longest_m)
+            edge_elements += 2 * sum(extents_m[1:]) / size_m
         else:
             own_m = fineness.cell_wavelengths * layout.shortest_wavelength_m(
                 geometry, solid.material
@@ -90,7 +92,7 @@ def estimate_tetrahedra(geometry: Geometry, fineness: layout.Fineness) -> float:
     total = (
         _TETRAHEDRA_PER_CUBE * cubes
         + _ABSORBER_TETRAHEDRA_PER_SQUARE * squares / cell_m**2
-        + _TETRAHEDRA_PER_EDGE_ELEMENT * edges_m / (fineness.edge_wavelengths * wavelength_m)
+        + _TETRAHEDRA_PER_EDGE_ELEMENT * edge_elements
     )
     return float(total / 2 ** len(geometry.symmetry))
 

@@ -36,6 +36,7 @@ _GRACE_S = 3.0
 
 class EmergeEngine:
     name = "emerge"
+    tethered = False
 
     def __init__(self, settings: Settings, home: Home, notify: Notify) -> None:
         self.slots = settings.emerge_slots
@@ -85,7 +86,9 @@ class EmergeEngine:
         if not self._is_alive(mailbox):
             raise EngineError("START_NOT_ACKNOWLEDGED", "the worker died before the solve began")
         try:
-            await run_sync(mailbox.start.write, Start(deadline=time.time() + attempt.timeout_s))
+            await run_sync(
+                mailbox.start.write, Start(deadline=time.monotonic() + attempt.timeout_s)
+            )
         except OSError as error:
             if not mailbox.start.exists():
                 raise EngineError("START_NOT_ACKNOWLEDGED", f"cannot write: {error}") from error
@@ -94,7 +97,7 @@ class EmergeEngine:
         mailbox = Mailbox(attempt.folder)
         await _wait(lambda: mailbox.outcome.exists() or not self._is_alive(mailbox), _POLL_S)
         alive, start = self._is_alive(mailbox), mailbox.start.read()
-        if alive and start and time.time() > start.deadline + _GRACE_S:
+        if alive and start and time.monotonic() > start.deadline + _GRACE_S:
             # It enforces the limit itself, unless it has been suspended.
             await self._kill(mailbox)
             if not mailbox.outcome.exists():
@@ -145,7 +148,7 @@ class EmergeEngine:
     def _spawn(self, attempt: Attempt, mailbox: Mailbox) -> None:
         daemon = process.identify(os.getpid())
         assert daemon is not None
-        mailbox.order.write(Order(attempt, daemon))
+        mailbox.order.write(Order(attempt, daemon, self.tethered))
         threads = str(self._threads or max(1, _usable_cores() // self.slots))
         environment = os.environ | {
             "MKL_NUM_THREADS": threads,

@@ -22,13 +22,15 @@ _T = TypeVar("_T")
 class Order(Struct, frozen=True):
     attempt: Attempt
     daemon: ProcessId
+    tethered: bool = False
+    """The solve too ends with `daemon`, since nobody else could collect it."""
 
 
 class Start(Struct, frozen=True):
     """Once this exists the solve has begun, whether or not the worker has seen it."""
 
     deadline: float
-    """Seconds since the epoch."""
+    """By `time.monotonic`, which all processes share until a reboot, and no solve outlives that."""
 
 
 class Failure(Struct, frozen=True):

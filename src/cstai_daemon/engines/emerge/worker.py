@@ -19,6 +19,7 @@ from cstai_daemon.core import process
 from cstai_daemon.core.codes import HINTS
 from cstai_daemon.core.errors import CstAiError, EngineError
 from cstai_daemon.engines.emerge.mailbox import LOG, Failure, Mailbox, Order, Outcome
+from cstai_daemon.engines.emerge.patience import keep_trying
 from cstai_daemon.engines.protocol import Attempt, Built, Progress
 from cstai_daemon.model.geometry import FloquetPort, Geometry
 from cstai_daemon.model.history import evaluate
@@ -90,8 +91,9 @@ class _Worker:
                 self._fail(f"meshing took more than {_BUILD_LIMIT_S} s", "Simplify the model.")
             time.sleep(_WAIT_S if mailbox.built.exists() else _WATCH_S)
         self._started.set()
-        while (left_s := start.deadline - time.time()) > 0:
-            if mailbox.abort.exists() or not mailbox.order.exists():
+        while (left_s := start.deadline - time.monotonic()) > 0:
+            orphaned = self._order.tethered and not process.is_alive(self._order.daemon)
+            if orphaned or mailbox.abort.exists() or not mailbox.order.exists():
                 self._end(None)
             time.sleep(min(left_s, _WATCH_S))
         self._end(Outcome("timed_out"))
@@ -114,26 +116,33 @@ class _Worker:
 
     def _end(self, outcome: Outcome | None) -> NoReturn:
         """From either thread; the first to come decides."""
-        self._last_word.acquire()
+
+        def leave() -> None:
+            with self._last_word:
+                # The log is hashed once the outcome is there, so this line comes first.
+                self._log(outcome.state if outcome else "stopped")
+                if outcome:
+                    self._mailbox.outcome.write(outcome)
+                os._exit(0)
+
         try:
-            # The log is hashed once the outcome is there, so this line comes first.
-            self._log(outcome.state if outcome else "stopped")
-            if outcome:
-                self._mailbox.outcome.write(outcome)
+            if outcome and outcome.output:
+                keep_trying(leave)
+            leave()
         finally:
-            os._exit(0)
+            os._exit(1)
 
 
 def _readback(summary: ModelSummary, geometry: Geometry, job: "Job") -> dict[str, Any]:
     floquet = [port for port in geometry.ports if isinstance(port, FloquetPort)]
     hertz = units.SI_FACTORS["frequency"][str(summary.frequency_unit)]
     metres = units.SI_FACTORS["length"][str(summary.length_unit)]
-    cell = [float(high - low) / metres for low, high in job.domain.box_m[:2]]
+    cell = [_tidy((high - low) / metres) for low, high in job.domain.box_m[:2]]
     periodic = job.domain.faces("periodic")
     return {
         "solver_type": summary.solver,
-        "fmin": geometry.band_hz[0] / hertz,
-        "fmax": geometry.band_hz[1] / hertz,
+        "fmin": _tidy(geometry.band_hz[0] / hertz),
+        "fmax": _tidy(geometry.band_hz[1] / hertz),
         "unit_cell_ds1": cell[0] if periodic else None,
         "unit_cell_ds2": cell[1] if periodic else None,
         "port_count": len(geometry.ports) - len(floquet),
@@ -141,6 +150,11 @@ def _readback(summary: ModelSummary, geometry: Geometry, job: "Job") -> dict[str
         "parameters": {name: parameter.value for name, parameter in summary.parameters.items()},
         "mesh_cells": job.tetrahedra,
     }
+
+
+def _tidy(value: float) -> float:
+    """Without the dust that a change of units leaves."""
+    return float(f"{value:.12g}")
 
 
 def main(folder: str) -> NoReturn:

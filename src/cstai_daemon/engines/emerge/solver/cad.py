@@ -159,12 +159,16 @@ def _prism(outline: Array, sweep: Array, frame: Array) -> list[Entity]:
 
 def _wire(path: Array, radius_m: float, frame: Array) -> list[Entity]:
     path = path[np.r_[True, np.diff(path, axis=0).any(axis=1)]]
-    if (
-        len(path) > 3 and np.linalg.norm(path[0] - path[-1]) < radius_m
-    ):  # A body cannot meet itself.
-        middle = len(path) // 2
-        halves = (_wire(half, radius_m, frame) for half in (path[: middle + 1], path[middle:]))
-        return _combine("add", *halves)
+    if len(path) > 3 and np.linalg.norm(path[0] - path[-1]) < radius_m:
+        # A body cannot meet itself, so a loop is two, joined in the middle of straight runs.
+        half, middles = len(path) // 2, (path[:-1] + path[1:]) / 2
+        out = np.vstack([middles[0], path[1 : half + 1], middles[half]])
+        back = np.vstack([middles[half], path[half + 1 :], middles[0]])
+        return _combine("add", _open_wire(out, radius_m, frame), _open_wire(back, radius_m, frame))
+    return _open_wire(path, radius_m, frame)
+
+
+def _open_wire(path: Array, radius_m: float, frame: Array) -> list[Entity]:
     steps = np.diff(path, axis=0)
     steps /= np.linalg.norm(steps, axis=1, keepdims=True)
     rings = [path[0] + _equal_area_ring(steps[0], radius_m, _WIRE_SIDES)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ import numpy as np
 
 from cstai_daemon.core.files import write_atomic
 from cstai_daemon.engines.emerge import layout
+from cstai_daemon.engines.emerge.patience import keep_trying
 from cstai_daemon.engines.emerge.solver import checks
 from cstai_daemon.engines.emerge.solver.library import Array
 from cstai_daemon.engines.emerge.solver.radiation import Shell
@@ -45,7 +47,7 @@ def write_s_parameters(
     ]
     frequency_ghz = (frequencies_hz / 1e9).round(12).tolist()
     content = SParameters(frequency_ghz=frequency_ghz, ports=ports, channels=channels)
-    write_atomic(folder / _S_PARAMETERS, msgspec.json.encode(content))
+    keep_trying(partial(write_atomic, folder / _S_PARAMETERS, msgspec.json.encode(content)))
     return _S_PARAMETERS
 
 
@@ -62,7 +64,8 @@ def write_far_fields(
         solution = system.spread(k, x[:, port])
         field = shell.far_field(k, solution, theta.ravel(), phi.ravel()).reshape(*theta.shape, 2)
         file = f"farfield_{frequency_ghz:.12g}GHz_{port + 1}.ffs"
-        write_ffs(
+        write = partial(
+            write_ffs,
             folder / file,
             frequency_hz=frequency_hz,
             theta_deg=theta_deg,
@@ -73,5 +76,6 @@ def write_far_fields(
             accepted_w=_STIMULATED_W * float(accepted[port]),
             stimulated_w=_STIMULATED_W,
         )
+        keep_trying(write)
         name = f"farfield (f={frequency_ghz:.12g}) [{system.ports[port].label}]"
         yield FarfieldFile(file=file, name=name, frequency_ghz=frequency_ghz)

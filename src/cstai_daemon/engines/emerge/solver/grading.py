@@ -21,7 +21,7 @@ _MAX_LAYERS = 5
 _SLACK = 2.0
 # The blunter the wedge, the weaker the singularity, and the thicker its first layer may be.
 _WEDGES_RAD = np.radians([210, 240, 270, 360])
-_THICKNESS = (20, 14, 1.5, 1)
+_THICKNESS = (40, 28, 2, 1)
 
 
 def grade(mesh: Mesh, domain: Domain, layer_features: float) -> Mesh:
@@ -49,7 +49,7 @@ def _first_layer(mesh: Mesh, domain: Domain, sharp: SharpEdges) -> Array:
     factor = np.full(len(mesh.nodes), np.inf)
     by_edge = np.interp(sharp.wedge_rad, _WEDGES_RAD, _THICKNESS)
     np.minimum.at(factor, mesh.edges[sharp.edges], by_edge[:, None])
-    thickness_m: Array = factor * np.minimum(sharp.width_m, sharp.gap_m)
+    thickness_m: Array = factor * np.minimum(sharp.width_m / 2, sharp.gap_m)
     for axis in layout.periodic_axes(domain.geometry):
         image = mesh.periodic_image(axis, *domain.box_m[axis])
         np.minimum.at(thickness_m, image, thickness_m.copy())

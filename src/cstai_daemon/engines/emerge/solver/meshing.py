@@ -27,6 +27,9 @@ _EDGE_RANGE = 30
 # A conductor with no neighbour is meshed as if it had one this many of its widths away.
 _FAR_WIDTHS = 12
 _ELEMENTS_ACROSS_PORT = 3
+# For surfaces frontal or plain Delaunay, or MeshAdapt; for volumes Delaunay, or HXT.
+_ALGORITHMS = ((6, 1), (5, 1), (6, 10), (1, 10))
+_FLAT = 1e-12
 _LINE, _TRIANGLE, _TETRAHEDRON = 1, 2, 4
 
 _OPTIONS = {
@@ -168,9 +171,22 @@ def _elements(kind: int, tag: int) -> Array:
 
 
 def _generate(regions: Regions, sizes: list[int]) -> Mesh:
-    gmsh.model.mesh.clear()
+    """Each of gmsh's algorithms now and then fails, or leaves an element with no volume."""
     gmsh.model.mesh.field.setAsBackgroundMesh(_field("Min", FieldsList=sizes))
-    gmsh.model.mesh.generate(3)
+    for attempt, (surfaces, volumes) in enumerate(_ALGORITHMS, 1):
+        gmsh.option.setNumber("Mesh.Algorithm", surfaces)
+        gmsh.option.setNumber("Mesh.Algorithm3D", volumes)
+        gmsh.model.mesh.clear()
+        try:
+            gmsh.model.mesh.generate(3)
+            return _read(regions)
+        except Exception:
+            if attempt == len(_ALGORITHMS):
+                raise
+    raise AssertionError
+
+
+def _read(regions: Regions) -> Mesh:
     materials = tuple(dict.fromkeys([*regions.volumes.values(), *regions.metal_faces.values()]))
     tets = [_elements(_TETRAHEDRON, tag) for tag in regions.volumes]
     if not all(map(len, tets)):
@@ -179,7 +195,7 @@ def _generate(regions: Regions, sizes: list[int]) -> Mesh:
     fillings = [materials.index(material) for material in regions.volumes.values()]
     metals = np.array([materials.index(m) for m in regions.metal_faces.values()], dtype=np.int64)
     tet_material = np.repeat(fillings, [len(part) for part in tets])
-    return Mesh(
+    mesh = Mesh(
         _positions(regions),
         np.vstack(tets),
         tet_material,
@@ -188,3 +204,7 @@ def _generate(regions: Regions, sizes: list[int]) -> Mesh:
         np.repeat(metals, [len(part) for part in metal]),
         materials,
     ).ordered()
+    spans_m = np.ptp(mesh.nodes[mesh.tets], axis=1).max(axis=1)
+    if (mesh.volumes(np.arange(len(mesh.tets))) < _FLAT * spans_m**3).any():
+        raise Exception("an element has no volume")
+    return mesh

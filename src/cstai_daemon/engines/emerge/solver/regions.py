@@ -11,6 +11,7 @@ from cstai_daemon.engines.emerge.solver.cad import Builder, Entity
 from cstai_daemon.engines.emerge.solver.domain import Domain, enclose
 from cstai_daemon.engines.emerge.solver.library import Array
 from cstai_daemon.model.geometry import Box, Geometry, Material, Solid, WaveguidePort
+from cstai_daemon.model.shapes import bounding_box
 
 # OpenCASCADE merges what is closer than 1e-7 of its units, whatever they are.
 _UNITS_PER_WAVELENGTH = 100
@@ -34,7 +35,11 @@ def cut_regions(geometry: Geometry, side_m: float) -> Regions:
     builder = Builder([solid.shape for solid in geometry.solids], scale, side_m)
     bodies = [_build(builder, solid) for solid in geometry.solids]
     gmsh.model.occ.synchronize()
-    spans = [_span(body) / scale for body in bodies if body]
+    spans = [
+        np.clip(_span(body) / scale, *_outer_bounds(solid))
+        for solid, body in zip(geometry.solids, bodies, strict=True)
+        if body
+    ]
     domain = enclose(geometry, np.vstack([np.empty((0, 3)), *spans]))
     box = builder.build(Box(*map(tuple, domain.box_m.T.tolist())))
     backs = [e for p in layout.waveguide_ports(geometry) for e in builder.build(_back(p, geometry))]
@@ -82,6 +87,13 @@ def _span(body: list[Entity]) -> Array:
     corners = np.array([gmsh.model.getValue(0, tag, []) for _, tag in points])
     exact = np.array([corners.min(axis=0), corners.max(axis=0)])
     return np.where(np.abs(exact - padded) < _SLACK_UNITS, exact, padded)
+
+
+def _outer_bounds(solid: Solid) -> Array:
+    """With room for facets. OpenCASCADE's bounds of a stretched sphere are far too wide."""
+    box = bounding_box(solid.shape)
+    room_m = 0.06 * np.subtract(box.high_m, box.low_m)
+    return np.array([box.low_m - room_m, box.high_m + room_m])
 
 
 def _back(port: WaveguidePort, geometry: Geometry) -> Box:

@@ -44,6 +44,7 @@ class ReducedModel:
     def __init__(self, system: System, direct: Factorisation) -> None:
         self._system, self._direct = system, direct
         self._basis: Array = np.empty((0, system.size))
+        self._sizes: list[int] = []
         self._terms: Array = np.empty((len(system.terms), 0, 0), dtype=complex)
         self._shapes: Array = np.empty((system.shapes.shape[1], 0), dtype=complex)
 
@@ -63,11 +64,14 @@ class ReducedModel:
             exhausted = len(anchors) == _MOST_FACTORISATIONS or len(self._basis) > _LARGEST_BASIS
             if (settled and error < TOLERANCE) or exhausted:
                 return Sweep(self._solve(k)[1], anchor, float(error), settled, len(anchors))
-            change = self._enrich(probes)
+            self._enrich(probes)
+            # A sharp resonance can hide between the probes, so this takes in every sample.
+            change = np.abs(self._solve(k)[1] - self._solve(k, steps_back=2)[1]).max(axis=(1, 2))
+            probes = np.append(probes, k[change.argmax()])
             settled = bool(change.max() < TOLERANCE / 5)
             # The hardest test is where the model was last in doubt, away from what it has seen.
-            distance = np.abs(probes[:, None] - anchors).min(axis=1)
-            anchor = float(probes[np.argmax((change + 1e-12) * distance)])
+            distance = np.abs(k[:, None] - anchors).min(axis=1)
+            anchor = float(k[np.argmax((change + 1e-12) * distance)])
 
     def fields(self, k: float) -> Array:
         """(unknowns, ports). Fields converge more slowly than S-parameters, so they are checked."""
@@ -79,21 +83,17 @@ class ReducedModel:
         self._direct.factorise(k)
         return self._direct.solve(self._system.excitation(k))
 
-    def _enrich(self, probes: Array) -> Array:
-        """Add what the present factors make of the worst residual, until the curve stops moving.
-
-        Returns by how much each probe moved in the last two steps.
-        """
+    def _enrich(self, probes: Array) -> None:
+        """Add what the present factors make of the worst residual, until the curve is still."""
         curve = self._solve(probes)[1]
-        change = recent = np.linspace(0.5, 1, len(probes))
+        change: Array = np.linspace(0.5, 1, len(probes))
         for _ in range(_STEPS_PER_FACTORISATION):
             self._extend(self._correct(float(probes[change.argmax()]))[1])
             before, curve = curve, self._solve(probes)[1]
             moved = np.abs(curve - before).max(axis=(1, 2))
             change, recent = moved, np.maximum(change, moved)
             if recent.max() < TOLERANCE / 5:
-                break
-        return recent
+                return
 
     def _correct(self, k: float) -> tuple[Array, Array]:
         weights = self._solve(np.array([k]))[0][0]
@@ -110,6 +110,7 @@ class ReducedModel:
             useful = squares > 1e-14
             new = (mixes[:, useful] / np.sqrt(squares[useful])).T @ new
         old = len(self._basis)
+        self._sizes.append(old + len(new))
         self._basis = np.vstack([self._basis, new])
         columns = np.ascontiguousarray(new.T, dtype=complex)
         self._terms = np.pad(self._terms, [(0, 0), (0, len(new)), (0, len(new))])
@@ -124,18 +125,18 @@ class ReducedModel:
     def _project(self, matrix: sparse.sparray, columns: Array) -> Array:
         return np.asarray((self._basis @ (matrix @ columns).view(float)).view(complex))
 
-    def _solve(self, k: Array) -> tuple[Array, Array]:
+    def _solve(self, k: Array, steps_back: int = 0) -> tuple[Array, Array]:
         """The basis's weights (len(k), basis, ports), and S (len(k), ports, ports)."""
-        system, size = self._system, len(self._basis)
+        system, size = self._system, self._sizes[max(len(self._sizes) - 1 - steps_back, 0)]
         if len(k) > (most := max(1, _CHUNK_ENTRIES // (size * max(size, len(self._shapes))))):
-            parts = [self._solve(k[start : start + most]) for start in range(0, len(k), most)]
+            parts = [self._solve(k[at : at + most], steps_back) for at in range(0, len(k), most)]
             return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
         owners = system.shape_owners == np.arange(len(system.modes))[:, None]
         blends = system.blends(k)
-        voltages = np.stack([blends[:, own] @ self._shapes[own] for own in owners], axis=1)
+        voltages = np.stack([blends[:, own] @ self._shapes[own, :size] for own in owners], axis=1)
         admittances = system.admittances(k)[..., None]
         factors = np.column_stack([term.factor(k) for term in system.terms])
-        matrices = np.tensordot(factors, self._terms, 1)
+        matrices = np.tensordot(factors, self._terms[:, :size, :size], 1)
         matrices += voltages.conj().transpose(0, 2, 1) @ (1j * admittances * voltages)
         roots, ports = (
             np.sqrt(admittances[:, : system.port_count]),

@@ -1,0 +1,70 @@
+"""Whole tasks through a real daemon."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skrf
+
+from tests.support.guides import guide_fixture, guide_task, te10_s21
+
+pytestmark = pytest.mark.solver
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def example(name, **spec):
+    task = json.loads((EXAMPLES / f"{name}.json").read_text())
+    task["spec"] |= {"plots": False, **spec}
+    return task
+
+
+def rows(daemon, task):
+    answer = daemon.call("run", task=task)
+    assert answer["ok"], answer
+    assert answer["numerical_status"] != "INVALID", answer["warnings"]
+    return answer["results"]
+
+
+def phase_error_deg(row, length_m, **guide):
+    network = skrf.Network(row["touchstone"])
+    theory = [te10_s21(frequency_hz, length_m, **guide) for frequency_hz in network.f]
+    return np.abs(np.angle(network.s[:, 1, 0] / theory, deg=True)).max()
+
+
+def test_the_patch_resonates_at_2_43_ghz_with_6_9_dbi(daemon):
+    [row] = rows(daemon, example("patch"))
+    assert row["s11_min_ghz"] == pytest.approx(2.43, rel=0.005)
+    assert row["peak_directivity_dbi"] == pytest.approx(6.9, abs=0.4)
+
+
+def test_the_dipole_has_2_15_dbi(daemon):
+    [row] = rows(daemon, example("dipole", accuracy="draft"))
+    assert row["peak_directivity_dbi"] == pytest.approx(2.15, abs=0.2)
+    assert row["peak_gain_dbi"] == pytest.approx(2.15, abs=0.2)
+
+
+def test_wr90_has_the_phase_of_theory_at_two_lengths(daemon):
+    short, long = rows(daemon, example("waveguide"))
+    assert max(phase_error_deg(short, 0.03), phase_error_deg(long, 0.05)) < 2
+
+
+def test_so_has_a_filled_guide_in_cm_and_mhz_within_pec(daemon):
+    fixture = guide_fixture(
+        a=3, b=1.2, epsilon=2.2, band=(4200, 6400), units=("cm", "MHz"), walled=True
+    )
+    found = rows(daemon, guide_task(fixture=fixture, lengths=[4, 9], plots=False))
+    for row, length_m in zip(found, (0.04, 0.09), strict=True):
+        assert phase_error_deg(row, length_m, a_m=0.03, epsilon=2.2) < 2
+
+
+def test_a_real_patch_resonates_where_cst_has_it(daemon, samples):
+    fixture = str(samples / "histories" / "patch_uhf_reduced.json")
+    [row] = rows(daemon, guide_task(fixture=fixture, band_ghz=[0.85, 1.0], plots=False))
+    assert row["s11_min_ghz"] == pytest.approx(0.918, rel=0.03)
+
+
+@pytest.mark.parametrize("name", ["cross_cell_sweep", "microstrip_stub"])
+def test_the_examples_that_validation_solves_are_ready(daemon, name):
+    assert daemon.call("plan", task=example(name))["plan_status"] == "READY"
