@@ -23,8 +23,8 @@ def draw(aims: Sequence[Aim], values: Sequence[Sequence[float] | None], best: in
         axes.plot(curve, marker="o", label="solved")
         axes.plot(best, curve[best], "*", markersize=16, label=f"best: {curve[best]:.6g}")
         if failed := [index for index, each in enumerate(values) if each is None]:
-            at_foot = {"transform": axes.get_xaxis_transform()}
-            axes.plot(failed, [0.05] * len(failed), "x", color="black", label="no value", **at_foot)
+            foot = axes.get_xaxis_transform()
+            axes.plot(failed, [0.05] * len(failed), "kx", label="no value", transform=foot)
         for bound in (each for each in (aim.low, aim.high) if each is not None):
             axes.axhline(bound, color=canvas.GUIDE, linestyle="--", linewidth=1)
         axes.set_ylabel(canvas.shorten(aim.column, 28))
