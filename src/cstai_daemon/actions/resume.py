@@ -17,7 +17,7 @@ from cstai_daemon.runs.store.records import Event, Point, Run
 from cstai_daemon.runs.submission import reopen
 from cstai_daemon.runs.usage import solve_usage
 from cstai_daemon.tasks.digest import MAX_LIST, first
-from cstai_daemon.tasks.request import load_task
+from cstai_daemon.tasks.request import Name, load_task
 from cstai_daemon.tasks.settings import NotNegative
 from cstai_daemon.tasks.task import STAGES, task_spec_hash
 
@@ -35,6 +35,7 @@ _REUSE_ERRORS = ("REUSED_ARTIFACT_MISSING", "REUSED_ARTIFACT_HASH_CHANGED")
 class ResumeRequest(RunRequest, frozen=True, kw_only=True):
     task: dict[str, Any] | str | None = None
     """Only compared with the stored one."""
+    request_id: Name | None = None
     wait_s: NotNegative | None = None
 
 
@@ -61,7 +62,7 @@ async def resume(runtime: Runtime, request: ResumeRequest) -> Envelope:
         }
     before = _remember(db, run)
     with anyio.CancelScope(shield=True):
-        await reopen(runtime, run)
+        await reopen(runtime, run, request.request_id)
     run = runtime.get_run(run.id)
     run = await wait_for(runtime, run, None if run.stopping == "BLOCKED" else request.wait_s)
     return {

@@ -69,6 +69,7 @@ class Conductor:
             try:
                 return await self._take_steps(run_id)
             except Exception as error:
+                self._store.require_sound()
                 log.error("run.crashed", run_id=run_id, exc_info=error)
                 with suppress(Exception):
                     await self._fail_report(run_id, error)

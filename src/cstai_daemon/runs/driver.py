@@ -58,6 +58,7 @@ class Driver:
             self._attempt = self._describe()
             await (self._recover() if recovering else self._start_afresh())
         except Exception as error:
+            self._store.require_sound()
             ours, state = self._explain(error), get_attempt(self._store.db, self.entry.id).state
             if state == "building":
                 await self._store.insist(ledger.abandon, self.entry, ours, self.stage)
@@ -168,7 +169,10 @@ class Driver:
         while (progress := await self._poll(attempt)).state == "running":
             if not self._is_wanted():
                 await self._abort(attempt)
-                return await self._interrupt("the run was cancelled")
+                # Not asked again: a `resume` during the abort does not make this a lost solve.
+                return await self._store.insist(
+                    ledger.interrupt, self.entry, "cancelled", "the run was cancelled"
+                )
         if progress.state == "succeeded":
             seconds = None if since is None else anyio.current_time() - since
             return await self._collect(attempt, seconds)
@@ -208,16 +212,19 @@ class Driver:
         return await self._store.insist(ledger.succeed, self.entry, result, seconds, native_state)
 
     async def _fetch(self, attempt: Attempt) -> Result:
-        """The solve is paid for, so a full disk is waited out."""
-        while True:
-            try:
-                output = await self._engine.collect(attempt)
-                break
-            except OSError as error:
-                self._notify(Obstacle(f"A finished solve cannot be saved: {error}", True))
-                await anyio.sleep(_RETRY_S)
-        self._notify(None)
-        return await anyio.to_thread.run_sync(hash_result, self._folder, output)
+        """The solve is paid for, so a full disk is waited out, unless its run is cancelled."""
+        try:
+            while True:
+                try:
+                    output = await self._engine.collect(attempt)
+                    return await anyio.to_thread.run_sync(hash_result, self._folder, output)
+                except OSError as error:
+                    if not self._is_wanted():
+                        raise
+                    self._notify(Obstacle(f"A finished solve cannot be saved: {error}", True))
+                    await anyio.sleep(_RETRY_S)
+        finally:
+            self._notify(None)
 
     async def _fail(self, state: AttemptState, code: str, message: str) -> None:
         detail = {"native_state": self.progress.native_state, "backend": self._engine.name}

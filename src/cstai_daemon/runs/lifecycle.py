@@ -84,16 +84,18 @@ def submit(
     return run_id
 
 
-def replan(change: Change, run_id: str, request: TaskRequest, plan: Plan) -> None:
+def replan(
+    change: Change, run_id: str, request_id: str | None, request: TaskRequest, plan: Plan
+) -> None:
     """A blocked run never began, so it resumes by being planned against the present."""
     if get_run(change.db, run_id).state == "BLOCKED":
         change.db.rows("delete_points", run_id=run_id)
-        reopen(change, run_id)
+        reopen(change, run_id, request_id)
         change.set_run(run_id, terms=plan.terms, engine=plan.terms.engine)
         _adopt_plan(change, run_id, request, plan)
 
 
-def reopen(change: Change, run_id: str) -> None:
+def reopen(change: Change, run_id: str, request_id: str | None) -> None:
     db, run = change.db, get_run(change.db, run_id)
     if run.state == "COMPLETED":
         return
@@ -105,7 +107,7 @@ def reopen(change: Change, run_id: str) -> None:
         db.rows(query, run_id=run_id)
     if db.value("has_point_in_state", run_id=run_id, state="active"):
         change.set_run(run_id, state="RUNNING")
-    change.event(run_id, "RESUME", "RESUMED", f"resumed from {run.state}")
+    change.event(run_id, "RESUME", "RESUMED", f"resumed from {run.state}", request_id=request_id)
 
 
 def cancel(change: Change, run_id: str, client: str) -> None:

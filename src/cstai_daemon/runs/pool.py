@@ -22,6 +22,8 @@ _IDLE_EXIT_S = 60.0
 _JOB_LIMIT_S = 3600.0
 _WORKERS_FOR_RUNS = max(1, min(4, (os.cpu_count() or 1) // 2))
 _WORKERS_FOR_CLIENTS = 2
+_TRIES = 3
+_PIPE_ERRORS = (anyio.IncompleteRead, anyio.BrokenResourceError, OSError)
 log = structlog.get_logger()
 
 
@@ -53,23 +55,32 @@ class Pool:
                 await self._idle.pop().end()
 
     async def _run(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """A job is safe to repeat, and one killed process must not end a night's sweep."""
+        with anyio.move_on_after(_JOB_LIMIT_S):
+            for _ in range(_TRIES):
+                try:
+                    answer, traceback = await self._call((job, args, kwargs))
+                except _PIPE_ERRORS:
+                    log.warning("job.crashed", job=job.__name__, message="its process died")
+                    continue
+                if traceback:
+                    log.error("job.crashed", job=job.__name__, traceback=traceback)
+                if isinstance(answer, CstAiError):
+                    raise answer
+                return cast(T, answer)
+        message = f"the process that ran `{job.__name__}` was killed, crashed or hung"
+        hint = "It may have run out of memory. Try again; `resume` continues a run."
+        raise MachineError("UNEXPECTED", message, hint=hint)
+
+    async def _call(self, call: object) -> Any:
         worker = await self._take()
         try:
-            with anyio.fail_after(_JOB_LIMIT_S):
-                answer, traceback = await worker.call((job, args, kwargs))
-        except BaseException as error:
+            answer = await worker.call(call)
+        except BaseException:
             await worker.end()
-            if not isinstance(error, Exception):
-                raise
-            message = f"the process that ran `{job.__name__}` was killed, crashed or hung"
-            hint = "It may have run out of memory. Try again; `resume` continues a run."
-            raise MachineError("UNEXPECTED", message, hint=hint) from error
+            raise
         self._idle.append(worker)
-        if traceback:
-            log.error("job.crashed", job=job.__name__, traceback=traceback)
-        if isinstance(answer, CstAiError):
-            raise answer
-        return cast(T, answer)
+        return answer
 
     async def _take(self) -> "_Worker":
         while self._idle:

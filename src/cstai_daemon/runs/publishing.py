@@ -5,7 +5,6 @@ Each signature is committed before its file appears, so a crash cannot make our 
 
 import itertools
 import os
-import secrets
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -14,7 +13,7 @@ from weakref import WeakValueDictionary
 import anyio
 from anyio.to_thread import run_sync
 
-from cstai_daemon.core.files import copy_atomic, hash_file, replace
+from cstai_daemon.core.files import copy_atomic, hash_bytes, hash_file, replace
 from cstai_daemon.model.project_files import copy_project
 from cstai_daemon.runs.store.change import Change
 from cstai_daemon.runs.store.database import Database
@@ -41,16 +40,17 @@ class Publisher:
 
     async def project(self, source: Path, wanted: Path) -> Path:
         """Publish a `.cst` with its folder, and return where it went."""
-        staging = wanted.parent / f".{secrets.token_hex(6)}.tmp"
+        # Always the same name, so that the next try clears away what a crash has left.
+        staging = wanted.parent / f".{hash_bytes(os.fsencode(wanted.name))[-12:]}.tmp"
         lock = self._locks.setdefault(wanted, _PathLock())
-        try:
-            async with lock.lock:
+        async with lock.lock:
+            try:
                 [target] = await run_sync(self._free_names, [wanted], may_replace_project)
                 signatures = await run_sync(_stage_project, source, staging, target)
                 await self._store.write(_note, signatures)
                 await run_sync(_swap_in_project, staging, target)
-        finally:
-            await run_sync(shutil.rmtree, staging, True)
+            finally:
+                await run_sync(shutil.rmtree, staging, True)
         return target
 
     def _free_names(
@@ -105,6 +105,7 @@ def _copy_all(sources: list[Path], targets: list[Path]) -> None:
 
 
 def _stage_project(source: Path, staging: Path, target: Path) -> list[tuple[Path, str]]:
+    shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True)
     copy_project(source, staging / target.name, with_results=True)
     staged = (part for part in _parts(target) if (staging / part.name).exists())

@@ -35,13 +35,17 @@ async def submit(runtime: Runtime, request: TaskRequest, request_id: str | None)
     return committed
 
 
-async def reopen(runtime: Runtime, run: Run) -> None:
+async def reopen(runtime: Runtime, run: Run, request_id: str | None) -> None:
+    """A client that reconnects asks again, which must not undo a later failure or `cancel`."""
     store = runtime.store
+    if store.db.value("was_resumed_by", run_id=run.id, request_id=request_id):
+        return
     if run.state == "BLOCKED":
         request = store.db.document(TaskRequest, "plan_request", run_id=run.id)
-        await store.write(lifecycle.replan, run.id, request, await _admit(runtime, request, run.id))
+        plan = await _admit(runtime, request, run.id)
+        await store.write(lifecycle.replan, run.id, request_id, request, plan)
     else:
-        await store.write(lifecycle.reopen, run.id)
+        await store.write(lifecycle.reopen, run.id, request_id)
     runtime.conduct(run.id)
 
 

@@ -21,7 +21,8 @@ class Change:
         self.db = database
         self.now = timestamp()
         self.touched: set[str] = set()
-        self.events: list[Event] = []
+        self.events: list[tuple[Event, str]] = []
+        """Each with its run's client."""
 
     def set_run(self, run_id: str, **columns: Any) -> None:
         self._update("runs", {"id": run_id}, columns)
@@ -39,7 +40,7 @@ class Change:
 
     def record(self, event: Event) -> None:
         self.db.rows("insert_event", **structs.asdict(event))
-        self.events.append(event)
+        self.events.append((event, self.db.value("client_of_run", run_id=event.run_id)))
         self.touched.add(event.run_id)
 
     def warn(self, run_id: str, warnings: Iterable[str], point_id: str | None = None) -> None:

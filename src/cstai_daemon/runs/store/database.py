@@ -37,6 +37,8 @@ class Database:
 
     def __init__(self, path: str | Path, *, writable: bool = False) -> None:
         self.path = Path(path)
+        self.damage: str | None = None
+        """What was wrong with the file, once any query has found it so."""
         with self.failures():
             self.connection = sqlite3.connect(
                 f"{self.path.as_uri()}?mode={'rwc' if writable else 'ro'}",
@@ -96,7 +98,8 @@ class Database:
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
             if code in _DAMAGE:
-                raise MachineError("RUN_STORE_CORRUPT", f"{self.path}: {error}") from error
+                self.damage = f"{self.path}: {error}"
+                raise MachineError("RUN_STORE_CORRUPT", self.damage) from error
             if code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
                 raise
             raise MachineError("RUN_STORE_ERROR", f"{self.path}: {error}") from error

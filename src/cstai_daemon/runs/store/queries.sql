@@ -13,8 +13,12 @@ SELECT * FROM runs INDEXED BY open_runs WHERE is_open ORDER BY seq;
 SELECT count(*) FROM runs INDEXED BY open_runs WHERE is_open;
 
 -- name: recent_runs
-SELECT * FROM runs
-WHERE coalesce(state = :state, TRUE) AND coalesce(client = :client, TRUE)
+-- One branch for each index. The test of a parameter alone costs the others nothing.
+SELECT * FROM runs WHERE :state IS NULL AND :client IS NULL
+UNION ALL
+SELECT * FROM runs WHERE state = :state AND :client IS NULL
+UNION ALL
+SELECT * FROM runs WHERE client = :client AND coalesce(state = :state, TRUE)
 ORDER BY seq DESC LIMIT :limit OFFSET :offset;
 
 -- name: insert_run
@@ -235,6 +239,12 @@ SELECT coalesce(max(id), 0) FROM events WHERE run_id = :run_id;
 -- name: events_after
 SELECT * FROM events WHERE run_id = :run_id AND id > :event_id AND event = :event
 ORDER BY id LIMIT :limit;
+
+-- name: was_resumed_by
+SELECT EXISTS (
+    SELECT 1 FROM events WHERE run_id = :run_id AND event = 'RESUMED'
+    AND json_extract(detail, '$.request_id') = :request_id
+);
 
 -- name: add_warning
 INSERT INTO warnings (run_id, text, first_point) VALUES (:run_id, :text, :point_id)

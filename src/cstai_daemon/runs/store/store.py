@@ -43,14 +43,26 @@ class Store:
         self._one_writer = anyio.CapacityLimiter(1)
         self._signals: WeakValueDictionary[str | None, _Signal] = WeakValueDictionary()
 
+    @property
+    def damage(self) -> str | None:
+        return self.db.damage or self._writer.damage
+
+    def require_sound(self) -> None:
+        """A damaged database is written no more, so that a restored one finds its solves intact."""
+        if self.damage:
+            self._set_trouble(f"The database is damaged: {self.damage}")
+            raise MachineError("RUN_STORE_CORRUPT", self.damage)
+
     async def write(self, step: Step[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `step` as one durable transaction."""
+        self.require_sound()
         change = Change(self._writer)
         result = await anyio.to_thread.run_sync(
             self._commit, change, lambda: step(change, *args, **kwargs), limiter=self._one_writer
         )
-        for event in change.events:
-            self._listener(event, self.db.value("client_of_run", run_id=event.run_id))
+        # Nothing from here on may fail, or the caller would take a committed step for undone.
+        for event, client in change.events:
+            self._listener(event, client)
         self.wake(*change.touched)
         return result
 
@@ -60,6 +72,7 @@ class Store:
             try:
                 result = await self.write(step, *args, **kwargs)
             except MachineError as error:
+                self.require_sound()
                 self._set_trouble(f"The database cannot be written: {error}")
                 await anyio.sleep(_RETRY_S)
             else:
@@ -96,7 +109,7 @@ class Store:
         if trouble != self.trouble:
             self.trouble = trouble
             if trouble:
-                log.error("store.unwritable", message=trouble)
+                log.error("store.damaged" if self.damage else "store.unwritable", message=trouble)
             self.wake_all()
 
 
