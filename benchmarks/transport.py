@@ -12,11 +12,9 @@ Every request is a `status` of a finished run. Times are medians, taken in turns
 import base64
 import json
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -24,6 +22,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.comparison import Comparison
+from benchmarks.timing import medians_ms
 from tests.support.daemon import Daemon
 from tests.support.wire import line
 
@@ -81,7 +80,7 @@ def _bridge(daemon: Daemon, run_id: str) -> Comparison:
 
     bridge = python(_BRIDGE, "status", request)
     assert json.loads(bridge())["ok"]
-    ours_ms, empty_ms = _medians_ms([bridge, python("-c", "pass")], rounds=100, repeats=1)
+    ours_ms, empty_ms = medians_ms([bridge, python("-c", "pass")], rounds=100, repeats=1)
     return Comparison("a whole bridge call", ours_ms, empty_ms, "an empty Python", "ms", 3)
 
 
@@ -93,7 +92,7 @@ def _round_trips(daemon: Daemon, request: bytes) -> list[Comparison]:
             command = [sys.executable, "-c", code, address]
             stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE)).stdout.readline()
         trips = [stack.enter_context(_connected(address, request)) for address in addresses]
-        ours_ms, echo_ms, blocking_ms = _medians_ms(trips, rounds=20, repeats=200)
+        ours_ms, echo_ms, blocking_ms = medians_ms(trips, rounds=20, repeats=200)
     return [
         Comparison("`status` round trip", ours_ms, echo_ms, "a raw echo on anyio", "ms", 10),
         Comparison("`status` round trip", ours_ms, blocking_ms, "a blocking echo", "ms", None),
@@ -124,17 +123,6 @@ def _connected(address: str, request: bytes) -> Iterator[Callable[[], bytes]]:
             return replies.readline()
 
         yield trip
-
-
-def _medians_ms(subjects: list[Callable[[], bytes]], rounds: int, repeats: int) -> list[float]:
-    samples: list[list[float]] = [[] for _ in subjects]
-    for _ in range(rounds):
-        for subject, times_ms in zip(subjects, samples, strict=True):
-            for _ in range(repeats):
-                start = time.perf_counter()
-                subject()
-                times_ms.append((time.perf_counter() - start) * 1000)
-    return [statistics.median(times_ms) for times_ms in samples]
 
 
 def _resident_mb(daemon: Daemon) -> float:

@@ -9,6 +9,7 @@ import pytest
 from cstai_daemon import __version__
 from cstai_daemon.client import exchange
 from cstai_daemon.client.call import call, default_client, request
+from cstai_daemon.client.channel import Channel
 from cstai_daemon.core.endpoint import is_older
 from cstai_daemon.core.errors import CstAiError, InputError
 from cstai_daemon.core.home import Home
@@ -129,18 +130,27 @@ def test_a_timeout_ends_the_wait(home):
         call("wait", home=home, timeout_s=0.1)
 
 
-def test_a_wait_lasts_while_the_daemon_lives_and_ends_when_it_hangs(home, monkeypatch):
-    monkeypatch.setattr(exchange, "PATIENCE_S", 1.0)
-    pings = []
+def test_an_unlimited_wait_ends_when_the_daemon_answers_nothing_at_all(home, monkeypatch):
+    monkeypatch.setattr(exchange, "PATIENCE_S", 0.2)
+    methods = dict.fromkeys(["wait", "daemon.info"], anyio.sleep_forever)
+    with serving(home, methods), pytest.raises(CstAiError, match="in time"):
+        call("wait", home=home)
+
+
+def test_an_unlimited_wait_outlasts_silence_while_the_daemon_lives(home, monkeypatch):
+    pings, receive, silences = [], Channel.receive, iter([True, False] * 2)
+
+    def receive_after_silence(channel, timeout_s):
+        if next(silences, False):
+            raise TimeoutError
+        return receive(channel, timeout_s)
 
     async def info():
         pings.append(1)
-        if len(pings) > 1:
-            await anyio.sleep_forever()
 
-    methods = {"wait": anyio.sleep_forever, "daemon.info": info}
-    with serving(home, methods), pytest.raises(CstAiError, match="in time"):
-        call("wait", home=home)
+    monkeypatch.setattr(Channel, "receive", receive_after_silence)
+    with serving(home, {"echo": echo, "daemon.info": info}):
+        assert call("echo", {"a": 1}, home=home) == {"a": 1}
     assert len(pings) == 2
 
 

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,7 @@ class Bundle:
     def __init__(self, folder, daemon):
         self.folder, self.daemon, self.root = folder, daemon, folder / "the bundle"
         for name in ("src", "bridge"):
-            shutil.copytree(ROOT / name, self.root / name)
+            shutil.copytree(ROOT / name, self.root / name, ignore=shutil.ignore_patterns("*.pyc*"))
         for name in ("pyproject.toml", "constraints.txt"):
             shutil.copy(ROOT / name, self.root)
         uv = folder / "uv"
@@ -95,11 +96,23 @@ def test_a_failure_gives_the_exact_command_and_the_next_call_tries_again(bundle)
     assert bundle.settled()["ok"]
 
 
+@pytest.mark.skipif(not find_spec("emerge"), reason="EMerge has no build for this machine")
 def test_a_new_release_gets_a_new_environment_that_keeps_the_solver(bundle):
     assert bundle.settled()["ok"]
     bundle.daemon.kill()
-    Path(bundle.daemon.home.environments, "solver-wanted").touch()
+    add_solver = "from cstai_daemon.client.install import *; install_solver()"
+    subprocess.run([sys.executable, "-c", add_solver], env=bundle.daemon.env, check=True)
+    assert "emerge==" in bundle.installs()[1]
     (bundle.root / "src" / "cstai_daemon" / "__init__.py").write_text('__version__ = "99.0.0"')
     assert bundle.settled()["ok"]
-    assert ".[mcp,solver]" in bundle.installs()[1]
+    assert ".[mcp,solver]" in bundle.installs()[2]
     assert [name.partition("-")[0] for name in bundle.environments()] == ["99.0.0"]
+
+
+def test_an_older_environment_stays_while_a_process_runs_in_it(bundle):
+    python = Path(bundle.daemon.home.environments, "2.0.0-old", "bin", "python")
+    python.parent.mkdir(parents=True)
+    python.symlink_to("/bin/sh")
+    with subprocess.Popen([python], stdin=subprocess.PIPE):
+        assert bundle.settled()["ok"]
+    assert "2.0.0-old" in bundle.environments()

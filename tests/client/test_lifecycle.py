@@ -63,6 +63,10 @@ def misspell_a_setting(home):
     Path(home.settings).write_text("idle_exit = 5")
 
 
+def block_a_file(home):
+    os.mkdir(home.stop_marker)
+
+
 def damage_the_database(home):
     Path(home.database).write_bytes(b"not a database" * 1000)
 
@@ -76,6 +80,7 @@ def make_the_database_newer(home):
     ("spoil", "code"),
     [
         (misspell_a_setting, "CONFIG_INVALID"),
+        (block_a_file, "DAEMON_UNAVAILABLE"),
         (damage_the_database, "RUN_STORE_CORRUPT"),
         (make_the_database_newer, "UNSUPPORTED_SCHEMA_VERSION"),
     ],

@@ -11,6 +11,7 @@ pytestmark = [pytest.mark.interop, pytest.mark.timeout(1800)]
 # Each file, with the number of its tests that may be skipped as needing POSIX.
 FILES = {
     "tests/core/test_process.py": 0,
+    "tests/core/test_files.py": 0,
     "tests/server/test_rpc.py": 0,
     "tests/server/test_connections.py": 1,
     "tests/server/test_logs.py": 0,

@@ -2,15 +2,18 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 from filelock import FileLock
 
 from tests.interop.toolbox import ROOT, TOOLS, UV, conda_env, installed, run
+from tests.support.daemon import wait_until
 
 PYTHON_VERSION = "3.12"
 NODE_VERSION = "22"
@@ -37,11 +40,12 @@ class Wine:
         with ExitStack() as stack:
             stack.enter_context(FileLock(TOOLS / "wine.lock"))
             self._install()
-            # Started by a test's command, Wine's services would hold its output pipe open.
             quiet = {"env": self.env, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            if subprocess.run(["wineserver", "--persistent"], **quiet).returncode == 0:
-                stack.callback(subprocess.run, ["wineserver", "--wait"], **quiet)
-                stack.callback(subprocess.run, ["wineserver", "--kill"], **quiet)
+            command = ["wineserver", "--foreground", "--persistent"]
+            server = stack.enter_context(subprocess.Popen(command, **quiet))
+            stack.callback(server.send_signal, signal.SIGINT)  # It takes its programs with it.
+            wait_until(lambda: server.poll() is not None or _is_listening(server.pid))
+            # Started by a test's command, Wine's services would hold its output pipe open.
             subprocess.run(["wine", "cmd", "/c", "exit"], **quiet)
             self._leave = stack.pop_all()
         return self
@@ -89,6 +93,10 @@ class Wine:
         if not forwarder.exists():
             (definition := prefix / "forwarder.def").write_text(_FORWARDER)
             run("ld", "-m", "i386pep", "--shared", "-e", "0", definition, "-o", forwarder)
+
+
+def _is_listening(pid: int) -> bool:
+    return any(socket.laddr for socket in psutil.Process(pid).net_connections("unix"))
 
 
 def _install_wine() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -32,8 +33,9 @@ _INSTALL_PATIENCE_S = 3600.0
 _DESCRIBE = (
     "import os, sys; os.write(1, ('%d.%d ' % sys.version_info[:2] + sys.executable).encode())"
 )
-_LIST_PROGRAMS = (
-    "import psutil; print(ascii([p.info['cmdline'] for p in psutil.process_iter(['cmdline'])]))"
+_LIST_COMMANDS = (
+    "import json, psutil; "
+    "print(json.dumps([p.info['cmdline'] for p in psutil.process_iter(['cmdline'])]))"
 )
 _GET_UV = "winget install astral-sh.uv" if os.name == "nt" else "python3 -m pip install --user uv"
 
@@ -71,10 +73,15 @@ class PrivateEnvironment:
 
     def _remove_old(self) -> None:
         """Remove the environments of other releases, but those that a process still runs in."""
-        running = subprocess.run([self.python, "-I", "-c", _LIST_PROGRAMS], capture_output=True)
+        listing = subprocess.run([self.python, "-I", "-c", _LIST_COMMANDS], capture_output=True)
+        if listing.returncode:
+            return
+        # Each program, and the script that it runs.
+        words = [word for command in json.loads(listing.stdout) for word in (command or ())[:2]]
+        # Only the folder is resolved: an environment's Python is a link to one outside it.
+        in_use = {Path(os.path.realpath(os.path.dirname(word))).parent for word in words}
         for folder in self.parent.iterdir():
-            in_use = running.returncode or os.fsencode(folder.name) in running.stdout
-            if folder.is_dir() and folder != self.folder and not in_use:
+            if folder.is_dir() and folder != self.folder and folder.resolve() not in in_use:
                 shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -83,12 +83,10 @@ class Server:
         )
         log.warning("connection.refused", reason=error.message)
         async with stream:
-            with (
-                suppress(anyio.EndOfStream, anyio.BrokenResourceError),
-                anyio.move_on_after(_FAREWELL_S),
-            ):
-                await stream.send(rpc.refusal(error) + b"\n")
-                await stream.receive()  # Else its write could fail, and hide our reply.
+            with suppress(anyio.EndOfStream, anyio.BrokenResourceError):
+                await stream.send(rpc.refusal(error) + b"\n")  # It fits in the empty buffer.
+                with anyio.move_on_after(_FAREWELL_S):
+                    await stream.receive()  # Else its write could fail, and hide our reply.
 
 
 class Connection:

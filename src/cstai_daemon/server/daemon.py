@@ -14,7 +14,7 @@ import structlog
 
 from cstai_daemon import __version__
 from cstai_daemon.core.endpoint import read_endpoint
-from cstai_daemon.core.errors import CstAiError, InputError
+from cstai_daemon.core.errors import CstAiError, InputError, MachineError
 from cstai_daemon.core.files import is_same_file, remove, write_atomic
 from cstai_daemon.core.home import Home
 from cstai_daemon.runs.runtime import Runtime, open_runtime
@@ -47,13 +47,23 @@ def run_daemon(home: Home) -> None:
         settings = load_settings(home)
         configure_logging(home, settings)
         anyio.run(_serve, home, settings)
-    except CstAiError as error:
+    except Exception as raised:
+        if (error := _explain(raised)) is None:
+            log.exception("daemon.crashed")
+            raise
         log.error("daemon.failed", error_type=error.code, reason=error.message)
-        raise
-    except Exception:
-        log.exception("daemon.crashed")
-        raise
+        raise error from None
     log.info("daemon.stopped")
+
+
+def _explain(error: Exception) -> CstAiError | None:
+    """None for what can only be a mistake of ours."""
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, OSError):
+        hint = "Free some disk space, or correct that path in CST_AI_HOME."
+        return MachineError("DAEMON_UNAVAILABLE", f"the daemon cannot run: {error}", hint=hint)
+    return error if isinstance(error, CstAiError) else None
 
 
 async def _serve(home: Home, settings: Settings) -> None:
