@@ -4,11 +4,13 @@ import json
 import re
 from importlib.util import find_spec
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from cstai_daemon.cli.agent.tools import load_definitions, load_guide
 from cstai_daemon.core.codes import HINTS
+from cstai_daemon.tasks.solve import Accuracy
 from cstai_daemon.tasks.spec import SPEC_KEYS
 from tests.adapters.expected import CST_TOOLS
 from tests.support.tasks import write_resonator
@@ -55,6 +57,11 @@ def test_the_tools_keys_and_errors_that_it_names_exist():
     assert set(re.findall(r"\w+_cst_ai_\w+", GUIDE)) <= set(TOOLS) == CST_TOOLS
     assert set() < first_column(section(GUIDE, "More keys of `spec`")) <= set(SPEC_KEYS)
     assert set() < first_column(section(GUIDE, "Errors")) - {"error_type"} <= set(HINTS)
+
+
+def test_it_offers_only_accuracies_that_exist():
+    offered = re.search(r"For emerge: (.*)\.", GUIDE)[1].replace(" (the default)", "")
+    assert set(re.split(", | or ", offered)) <= set(get_args(Accuracy))
 
 
 def test_it_lists_the_statements_that_the_manual_lists():
