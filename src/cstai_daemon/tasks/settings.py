@@ -1,6 +1,7 @@
 """`daemon.toml`: what the operator decides, and no request can override."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated
@@ -46,6 +47,25 @@ class Settings(Struct, frozen=True, kw_only=True):
     emerge_slots: Count = field(default_factory=_default_slots)
     emerge_threads: Count | None = None
     """For each solve; by default the cores are divided among the slots."""
+    cluster_scheduler: str | None = None
+    """A Dask scheduler, as "tls://host:port" or "tcp://host:port", whose workers run EMerge."""
+    cluster_tls_ca_file: str | None = None
+    cluster_tls_cert: str | None = None
+    cluster_tls_key: str | None = None
+    """These three are PEM files, relative to the home. The key may be in the certificate's file."""
+    cluster_timeout_s: Positive = 30.0
+    """How long the scheduler or a worker may take to answer."""
+
+    def __post_init__(self) -> None:
+        if not self.cluster_scheduler:
+            return
+        if not re.fullmatch(r"(tcp|tls)://\S+:\d+", self.cluster_scheduler):
+            raise ValueError('cluster_scheduler must be "tls://HOST:PORT" or "tcp://HOST:PORT"')
+        needed = (self.cluster_tls_ca_file, self.cluster_tls_cert)
+        if self.cluster_scheduler.startswith("tls") and not all(needed):
+            raise ValueError("a tls:// scheduler needs cluster_tls_ca_file and cluster_tls_cert")
+        if self.cluster_scheduler.startswith("tcp") and (any(needed) or self.cluster_tls_key):
+            raise ValueError("TLS files are given, but a tcp:// scheduler is not encrypted")
 
 
 def load_settings(home: Home) -> Settings:

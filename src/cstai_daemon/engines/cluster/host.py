@@ -1,0 +1,213 @@
+"""The daemon's side of the cluster: it places each attempt on one worker, and drives it there.
+
+The attempt's folder here holds its placement, a note that it was started, and at last its results.
+"""
+
+import sys
+import time
+import uuid
+from collections import Counter
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+import anyio
+import msgspec
+from anyio.to_thread import run_sync
+
+from cstai_daemon.core.errors import CstAiError, EngineError
+from cstai_daemon.core.files import write_atomic
+from cstai_daemon.core.home import Home
+from cstai_daemon.engines.cluster.link import Link
+from cstai_daemon.engines.cluster.roster import Roster
+from cstai_daemon.engines.cluster.wire import GoneError, Placement, UnreachableError
+from cstai_daemon.engines.emerge.host import EmergeEngine
+from cstai_daemon.engines.emerge.mailbox import LOG, Mailbox, Outcome, Slot, Start
+from cstai_daemon.engines.protocol import Attempt, Built, EngineInfo, Notify, Obstacle, Progress
+from cstai_daemon.results.neutral import SolveOutput
+from cstai_daemon.tasks.settings import Settings
+from cstai_daemon.tasks.solve import Attachment
+
+_RETRY_S = 1.0
+_FULL = Obstacle("Every worker of the cluster is busy with other solves.", needs_attention=False)
+
+
+class ClusterEngine:
+    name = EmergeEngine.name
+
+    def __init__(self, settings: Settings, home: Home, notify: Notify) -> None:
+        self.slots = 1
+        """The usable workers' threads, as of the last `connect`."""
+        self._settings, self._notify = settings, notify
+        # It reads the results once they are here, and sees out solves from before the cluster.
+        self._local = EmergeEngine(settings, home, notify)
+        self._link = Link(settings, home)
+        self._roster = Roster(self._link, settings)
+        self._placed: dict[str, str] = {}
+        self._silent_since: dict[str, float] = {}
+        self._obstacles: dict[str, Obstacle] = {}
+        """These three are by attempt id."""
+
+    async def connect(self, attachment: Attachment) -> EngineInfo:
+        if find_spec("distributed") is None:
+            raise EngineError(
+                "SOLVER_UNAVAILABLE",
+                "daemon.toml names a cluster, but the `cluster` extra is not installed",
+                hint=f'Install it with `uv pip install --python "{sys.executable}" distributed`.',
+            )
+        await self._roster.refresh(attachment)
+        self.slots = sum(self._roster.threads.values())
+        return EngineInfo(version=self._roster.release.engine, warnings=self._roster.refusals)
+
+    async def build(self, attempt: Attempt) -> Built:
+        """A worker that dies meanwhile makes this SOLVER_UNAVAILABLE: the point is queued again."""
+        while not (placement := await self._reserve(attempt)):
+            self._show(attempt, _FULL)
+            await anyio.sleep(_RETRY_S)
+            await self.connect(attempt.attachment)
+        self._show(attempt, None)
+        await self._link.ask("hold", placement)
+        built: Built = await self._call(attempt, "build")
+        return msgspec.structs.replace(built, warnings=(*built.warnings, *self._roster.refusals))
+
+    async def verify(self, attempt: Attempt, built: Built) -> tuple[str, ...]:
+        return await self._local.verify(attempt, built)
+
+    async def start(self, attempt: Attempt) -> None:
+        note = Start(deadline=time.monotonic() + attempt.timeout_s)
+        await run_sync(Mailbox(attempt.folder).start.write, note)
+        with suppress(UnreachableError, GoneError):  # It may have begun. `poll` finds out.
+            await self._call(attempt, "start")
+
+    async def poll(self, attempt: Attempt) -> Progress:
+        if _is_here(attempt):
+            return await self._local.poll(attempt)
+        try:
+            progress: Progress = await self._call(attempt, "poll")
+        except UnreachableError as error:
+            await self._wait_out(attempt, error)
+            return Progress(state="running", message="out of touch with the cluster")
+        except GoneError as error:
+            return Progress(state="lost", message=error.message)
+        if progress.state in ("failed", "timed_out", "lost"):
+            with suppress(CstAiError, OSError):
+                _write(attempt, LOG, await self._call(attempt, "read", LOG))
+                return progress
+        return msgspec.structs.replace(progress, log=None)
+
+    async def abort(self, attempt: Attempt) -> None:
+        """Out of touch, this waits for the cluster or for the solve's own time limit."""
+        if _is_here(attempt):
+            return await self._local.abort(attempt)
+        start = Mailbox(attempt.folder).start.read()
+        left_s = max(0.0, start.deadline - time.monotonic()) if start else 0.0
+        # A reboot makes nonsense of the deadline, but the solve has no more than its whole limit.
+        patience_s = min(left_s, attempt.timeout_s) + self._settings.cluster_timeout_s
+        with suppress(GoneError), anyio.move_on_after(patience_s):
+            await self._insist(attempt, "abort")
+        return None
+
+    async def collect(self, attempt: Attempt) -> SolveOutput:
+        if _is_here(attempt):
+            return await self._local.collect(attempt)
+        output: SolveOutput = await self._insist(attempt, "collect")
+        placement = _placement(attempt).read()
+        if placement and output.engine_version != placement.release.engine:
+            message = f"{placement.worker} was changed to EMerge {output.engine_version} as it ran"
+            raise EngineError("SOLVER_UNAVAILABLE", message)
+        for name in (output.s_parameters, output.log, *(each.file for each in output.farfields)):
+            if name:
+                await run_sync(_write, attempt, name, await self._insist(attempt, "read", name))
+        await run_sync(Mailbox(attempt.folder).outcome.write, Outcome("succeeded", output))
+        return output
+
+    async def recover(self, attempt: Attempt) -> Literal["never_started", "adopted", "unknown"]:
+        if _is_here(attempt):
+            return await self._local.recover(attempt)
+        if not Mailbox(attempt.folder).start.exists():
+            return "never_started"
+        with suppress(CstAiError):  # So that the queue fills the other slots meanwhile.
+            await self.connect(attempt.attachment)
+        return "unknown" if (await self.poll(attempt)).state == "lost" else "adopted"
+
+    async def release(self, attempt: Attempt) -> None:
+        if placement := _placement(attempt).read():
+            with suppress(CstAiError):
+                try:
+                    await self._call(attempt, "release")
+                except GoneError:
+                    await self._link.ask("forget", placement)
+        await self._local.release(attempt)
+        self._placed.pop(attempt.id, None)
+        self._note_in_touch(attempt)
+
+    async def aclose(self) -> None:
+        await self._link.aclose()
+
+    async def _reserve(self, attempt: Attempt) -> Placement | None:
+        """A seat on the worker that has the least of our work, or on any other."""
+        if not self._roster.threads:
+            await self.connect(attempt.attachment)
+        threads, ours = self._roster.threads, Counter(self._placed.values())
+        for worker in sorted(threads, key=lambda worker: ours[worker] / threads[worker]):
+            placement = Placement(worker, f"cstai-{uuid.uuid4().hex}", self._roster.release)
+            self._placed[attempt.id] = worker
+            # First, so that whoever releases the attempt finds the seat.
+            await run_sync(_placement(attempt).write, placement)
+            try:
+                order = (placement, attempt, self._settings.emerge_threads)
+                if await self._link.ask("call", worker, "reserve", *order):
+                    return placement
+            except CstAiError as error:
+                self._roster.refuse(worker, error)
+        self._placed.pop(attempt.id, None)
+        return None
+
+    async def _call(self, attempt: Attempt, method: str, *args: object) -> Any:
+        """A method of the attempt's `remote.Seat`."""
+        placement = _placement(attempt).read()
+        assert placement
+        answer = await self._link.ask("call", placement.worker, method, placement.ticket, *args)
+        self._note_in_touch(attempt)
+        return answer
+
+    async def _insist(self, attempt: Attempt, method: str, *args: object) -> Any:
+        while True:
+            try:
+                return await self._call(attempt, method, *args)
+            except UnreachableError as error:
+                await self._wait_out(attempt, error)
+
+    async def _wait_out(self, attempt: Attempt, error: UnreachableError) -> None:
+        """Silence loses no solve. A short one, as while a worker dies, troubles nobody."""
+        since = self._silent_since.setdefault(attempt.id, time.monotonic())
+        lasts = time.monotonic() - since > self._settings.cluster_timeout_s
+        if lasts and attempt.id not in self._obstacles:
+            message = f"Waiting for a solve on the cluster: {error}. {error.hint}"
+            self._show(attempt, Obstacle(message, needs_attention=True))
+        await anyio.sleep(_RETRY_S)
+
+    def _note_in_touch(self, attempt: Attempt) -> None:
+        self._silent_since.pop(attempt.id, None)
+        self._show(attempt, None)
+
+    def _show(self, attempt: Attempt, obstacle: Obstacle | None) -> None:
+        if obstacle:
+            self._obstacles[attempt.id] = obstacle
+        elif not self._obstacles.pop(attempt.id, None):
+            return
+        self._notify(next(iter(self._obstacles.values()), None))
+
+
+def _placement(attempt: Attempt) -> Slot[Placement]:
+    return Slot(Path(attempt.folder, "placement.json"), Placement)
+
+
+def _is_here(attempt: Attempt) -> bool:
+    """It has been collected, or never went to the cluster."""
+    return Mailbox(attempt.folder).outcome.exists() or not _placement(attempt).exists()
+
+
+def _write(attempt: Attempt, name: str, content: bytes) -> None:
+    write_atomic(Path(attempt.folder, name), content)

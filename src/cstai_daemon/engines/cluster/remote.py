@@ -1,0 +1,161 @@
+"""Inside a Dask worker: the local engine, driven from afar.
+
+An attempt takes a seat, of which a worker has one for each of its threads. Every step, the start
+above all, is a call from the daemon to that seat. The attempt's Dask task only keeps a thread
+occupied, so Dask may repeat it as it likes without spending a solve.
+"""
+
+import logging
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import anyio
+import msgspec
+from anyio.to_thread import run_sync
+from distributed import Status, get_worker
+
+from cstai_daemon.core import process
+from cstai_daemon.core.errors import CstAiError, EngineError, as_our_error
+from cstai_daemon.core.home import Home
+from cstai_daemon.engines.cluster.wire import GoneError, Placement, Release
+from cstai_daemon.engines.emerge.host import EmergeEngine
+from cstai_daemon.engines.emerge.mailbox import Mailbox
+from cstai_daemon.engines.protocol import Attempt, Built, Progress
+from cstai_daemon.results.neutral import SolveOutput
+from cstai_daemon.tasks.settings import Settings
+from cstai_daemon.tasks.solve import Attachment
+
+_LOOK_S = 0.05
+# How long an attempt that has not started keeps its seat without a word from its daemon.
+_LEASE_S = 300.0
+
+_seats: dict[str, "Seat"] = {}
+
+# Dask logs every call, and each solve is polled once a second.
+logging.getLogger("distributed.worker").addFilter(
+    lambda record: record.args != ("answer_daemon",) or record.levelno > logging.INFO
+)
+
+
+class _TetheredEngine(EmergeEngine):
+    tethered = True
+
+    def __init__(self, dask_worker: Any, threads: int | None = None) -> None:
+        settings = Settings(emerge_slots=dask_worker.state.nthreads, emerge_threads=threads)
+        super().__init__(settings, Home(dask_worker.local_directory), lambda obstacle: None)
+
+
+class Seat:
+    """One attempt on this worker. Its coroutines are what the daemon calls; all may be repeated."""
+
+    def __init__(self, ticket: str, attempt: Attempt, engine: EmergeEngine, folder: Path) -> None:
+        self.has_thread = False
+        self.mailbox = Mailbox(str(folder))
+        self._ticket, self._engine = ticket, engine
+        self._attempt = msgspec.structs.replace(attempt, folder=str(folder))
+        self._building = anyio.CancelScope()
+        self._turn = anyio.Lock()
+        self._lease_ends = time.monotonic() + _LEASE_S
+
+    @property
+    def is_taken(self) -> bool:
+        """A finished solve frees its seat at once, and keeps its files until it is released."""
+        if self._ticket not in _seats:
+            return False
+        if not self.mailbox.start.exists():
+            return self._turn.locked() or time.monotonic() < self._lease_ends
+        solver = self.mailbox.worker.read()
+        return solver is not None and process.is_alive(solver)
+
+    async def build(self) -> Built:
+        async with self._turn:
+            with self._building:
+                # Tasks that are not ours may have the threads.
+                while not self.has_thread and time.monotonic() < self._lease_ends:
+                    await anyio.sleep(_LOOK_S)
+                if self.has_thread:
+                    built = await self._engine.build(self._attempt)
+                    self._lease_ends = time.monotonic() + _LEASE_S
+                    return built
+        raise GoneError("SOLVER_UNAVAILABLE", "the attempt lost its seat before it was built")
+
+    async def start(self) -> None:
+        async with self._turn:
+            if not self.mailbox.start.exists():
+                await self._engine.start(self._attempt)
+
+    async def poll(self) -> Progress:
+        await self.start()  # The daemon polls only what is on its ledger; the start may be astray.
+        return await self._engine.poll(self._attempt)
+
+    async def abort(self) -> None:
+        await self._engine.abort(self._attempt)
+
+    async def collect(self) -> SolveOutput:
+        return await self._engine.collect(self._attempt)
+
+    async def read(self, name: str) -> bytes:
+        return await run_sync((self.mailbox.folder / name).read_bytes)
+
+    async def release(self) -> None:
+        self._building.cancel()
+        async with self._turn:
+            await self._engine.release(self._attempt)
+            _seats.pop(self._ticket, None)
+            await run_sync(shutil.rmtree, self.mailbox.folder, True)
+
+
+def hold(ticket: str) -> bool:
+    """The Dask task. False if it refuses: a second execution has no seat, or one that has ended."""
+    seat = _seats.get(ticket)
+    if seat is None or seat.has_thread:
+        return False
+    seat.has_thread, dask_worker = True, get_worker()
+    while seat.is_taken and dask_worker.status not in (Status.closing, Status.closed):
+        time.sleep(_LOOK_S)
+    if solver := seat.mailbox.worker.read():
+        process.kill(solver)  # It lives only if the lease has run out, or the worker is leaving.
+    return True
+
+
+async def answer_daemon(method: str, *args: Any, dask_worker: Any) -> object:
+    """The result or, as a value, our own error: so the gateway can tell it from Dask's."""
+    try:
+        if method == "check":
+            return await _check(dask_worker, *args)
+        if method == "reserve":
+            return _reserve(dask_worker, *args)
+        if seat := _seats.get(args[0]):
+            return await getattr(seat, method)(*args[1:])
+        return GoneError("SOLVER_UNAVAILABLE", f"the worker {dask_worker.address} was restarted")
+    except CstAiError as error:
+        return error
+    except Exception as error:
+        logging.getLogger(__name__).exception("%s failed", method)
+        ours = as_our_error(error)
+        return EngineError(ours.code, f"on the worker {dask_worker.address}: {ours}")
+
+
+async def _check(dask_worker: Any, wanted: Release, attachment: Attachment) -> bool:
+    await _TetheredEngine(dask_worker).connect(attachment)
+    _require(wanted)
+    return True
+
+
+def _reserve(dask_worker: Any, placement: Placement, attempt: Attempt, threads: int | None) -> bool:
+    """Nothing here awaits, so two daemons cannot both take the last seat."""
+    _require(placement.release)
+    if sum(seat.is_taken for seat in _seats.values()) >= dask_worker.state.nthreads:
+        return False
+    ticket = placement.ticket
+    folder = Path(dask_worker.local_directory, ticket)
+    folder.mkdir(mode=0o700)
+    _seats[ticket] = Seat(ticket, attempt, _TetheredEngine(dask_worker, threads), folder)
+    return True
+
+
+def _require(wanted: Release) -> None:
+    if (installed := Release.installed()) != wanted:
+        raise EngineError("SOLVER_UNAVAILABLE", f"it has {installed}, and the daemon has {wanted}")
