@@ -1,13 +1,15 @@
 """The running queue: its store, its engines' lanes and a conductor for each open run."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
 from anyio.abc import TaskGroup
 
+from cstai_daemon.core.errors import MachineError
 from cstai_daemon.core.home import Home
+from cstai_daemon.engines.cluster.host import ClusterEngine
 from cstai_daemon.engines.cst.host import CstEngine
 from cstai_daemon.engines.emerge.host import EmergeEngine
 from cstai_daemon.engines.protocol import Obstacle
@@ -27,16 +29,34 @@ class Runtime:
     ) -> None:
         self.home, self.settings, self.store = home, settings, store
         self.pool = Pool()
+        emerge = ClusterEngine if settings.cluster_scheduler else EmergeEngine
         self.lanes = {
             "cst": Lane(CstEngine, store, settings, home, announcer.obstacle),
-            "emerge": Lane(EmergeEngine, store, settings, home, announcer.obstacle),
+            "emerge": Lane(emerge, store, settings, home, announcer.obstacle),
         }
         self._announcer, self._tasks = announcer, tasks
         self._conductor = Conductor(store, self.pool, home, settings)
         self._conducted: set[str] = set()
 
     def get_run(self, run_id: str) -> Run:
-        return get_run(self.store.db, run_id)
+        run = get_run(self.store.db, run_id)
+        if run.is_open:
+            self.store.require_sound()
+        return run
+
+    def start(self, work: Callable[[], Awaitable[None]]) -> None:
+        """A damaged database ends the work but not the daemon, which stays to say so."""
+
+        async def until_damaged() -> None:
+            try:
+                await work()
+            except Exception:
+                if not self.store.damage:
+                    raise
+                with suppress(MachineError):
+                    self.store.require_sound()
+
+        self._tasks.start_soon(until_damaged)
 
     def conduct(self, run_id: str) -> None:
         """See to it that this run, just submitted or reopened, is taken to its end."""
@@ -49,7 +69,7 @@ class Runtime:
         if run_id not in self._conducted:
             self._conducted.add(run_id)
             keep_awake(True)
-            self._tasks.start_soon(to_the_end)
+            self.start(to_the_end)
 
     def obstacle_for(self, run: Run) -> Obstacle | None:
         if not run.is_open:
@@ -84,7 +104,7 @@ async def open_runtime(home: Home, settings: Settings) -> AsyncIterator[Runtime]
             tasks.start_soon(announcer.run_commands)
             tasks.start_soon(runtime.pool.retire_idle_workers)
             for lane in runtime.lanes.values():
-                tasks.start_soon(lane.serve)
+                runtime.start(lane.serve)
             for run in open_runs:
                 runtime.conduct(run.id)
             yield runtime
