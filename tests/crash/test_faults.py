@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -146,7 +147,7 @@ def test_a_solve_that_can_never_be_saved_can_be_cancelled_and_frees_cst(wired, c
     assert wired.call("run", task=solve_task(45))["ok"]
 
 
-def overwrite_table(database, table):
+def overwrite(table, database):
     with closing(sqlite3.connect(database)) as db:
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         [(size,)] = db.execute("PRAGMA page_size")
@@ -156,16 +157,26 @@ def overwrite_table(database, table):
         stream.write(b"\xff" * size)
 
 
-@pytest.mark.parametrize("table", ["runs", "points", "attempts", "sources", "counters", "events"])
+def execute(sql, database):
+    with closing(sqlite3.connect(database)) as db, db:
+        db.execute(sql)
+
+
+DAMAGE = {table: partial(overwrite, table) for table in ("runs", "attempts", "sources", "events")}
+DAMAGE["torn JSON"] = partial(execute, "UPDATE runs SET errors = '[{'")
+DAMAGE["wrong JSON"] = partial(execute, "UPDATE points SET plan = '[]'")
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
 def test_a_database_damaged_in_the_middle_is_named_and_a_backup_takes_over(
-    wired, cst, table, tmp_path, monkeypatch
+    wired, cst, damage, tmp_path, monkeypatch
 ):
     cst.configure(solve_seconds=600)
     run_id = submit(wired, solve_task(40))
     wait_for_solve(cst)
     assert wired.call("store.backup", path="backup")["ok"]
     wired.kill()
-    overwrite_table(wired.home.database, table)
+    DAMAGE[damage](wired.home.database)
     cst.finish_solves()
 
     for name, value in wired.env.items():

@@ -71,14 +71,16 @@ class Database:
 
     def all(self, kind: type[T], name: str, /, **parameters: Any) -> list[T]:
         rows = self.rows(name, **parameters)
-        return [msgspec.convert(dict(row), kind, strict=False) for row in rows]
+        with self.failures():
+            return [msgspec.convert(dict(row), kind, strict=False) for row in rows]
 
     def first(self, kind: type[T], name: str, /, **parameters: Any) -> T | None:
         return next(iter(self.all(kind, name, **parameters)), None)
 
     def document(self, kind: type[T], name: str, /, **parameters: Any) -> T:
         """The one JSON value that the query selects."""
-        return msgspec.convert(self.value(name, **parameters), kind, strict=False)
+        with self.failures():
+            return msgspec.convert(self.value(name, **parameters), kind, strict=False)
 
     def execute(self, sql: str, parameters: dict[str, Any]) -> list[sqlite3.Row]:
         storable = {name: _storable(value) for name, value in parameters.items()}
@@ -95,14 +97,19 @@ class Database:
         """Turn what the disk did into our errors, and let mistakes in our own SQL through."""
         try:
             yield
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise self._damaged(f"a stored value cannot be read: {error}") from error
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
             if code in _DAMAGE:
-                self.damage = f"{self.path}: {error}"
-                raise MachineError("RUN_STORE_CORRUPT", self.damage) from error
+                raise self._damaged(str(error)) from error
             if code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
                 raise
             raise MachineError("RUN_STORE_ERROR", f"{self.path}: {error}") from error
+
+    def _damaged(self, how: str) -> MachineError:
+        self.damage = f"{self.path}: {how}"
+        return MachineError("RUN_STORE_CORRUPT", self.damage)
 
 
 def migrate(database: Database, migrations: tuple[str, ...] = MIGRATIONS) -> None:
