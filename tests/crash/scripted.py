@@ -1,0 +1,165 @@
+"""The real queue and database, run step by step in the test's own process.
+
+Threads and the pool are replaced by plain calls and the engine by one that waits for the test, so
+that a sequence of steps always has the same outcome, and a crash costs milliseconds.
+"""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+import msgspec
+import pytest
+
+from cstai_daemon.actions.dispatch import perform
+from cstai_daemon.core.errors import EngineError
+from cstai_daemon.core.home import Home
+from cstai_daemon.engines.protocol import Built, EngineInfo, Progress
+from cstai_daemon.results.neutral import Channel, ChannelPort, SolveOutput, SParameters
+from cstai_daemon.runs import publishing, runtime
+from cstai_daemon.runs.pool import Pool
+from cstai_daemon.tasks.settings import Settings
+
+_QUIET_TURNS = 40
+"""Of the event loop, with no commit. No step of the queue takes as many."""
+
+
+@dataclass
+class Job:
+    """What the solver knows of an attempt. Like a real solve, it outlives the daemon."""
+
+    length: float
+    state: str = "building"
+    """Then built, running, and succeeded, failed, lost or aborted."""
+    is_aborting: bool = False
+    is_released: bool = False
+    nudged: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def become(self, state):
+        self.state = state
+        self.nudged.set()
+
+    async def wait(self):
+        self.nudged.clear()
+        await self.nudged.wait()
+
+
+class ScriptedEngine:
+    """A solve's S11 is its dipole's length over 1000, so that each result shows whose it is."""
+
+    name = "cst"
+
+    def __init__(self, slots, on_build):
+        self.slots, self._on_build = slots, on_build
+        self.jobs = {}
+
+    async def connect(self, attachment):
+        return EngineInfo(version="scripted")
+
+    async def build(self, attempt):
+        job = self.jobs[attempt.id] = Job(attempt.summary.parameters["length"].value)
+        self._on_build(attempt.id)
+        while job.state == "building":
+            await job.wait()
+        readback = {"solver_type": attempt.summary.solver, "fmin": 1, "fmax": 5, "port_count": 1}
+        return Built(readback=readback | {"parameters": {"length": job.length}})
+
+    async def verify(self, attempt, built):
+        return ()
+
+    async def start(self, attempt):
+        assert self.jobs[attempt.id].state == "built"
+        self.jobs[attempt.id].state = "running"
+
+    async def poll(self, attempt):
+        if (job := self.jobs[attempt.id]).state == "running":
+            await job.wait()
+        return Progress(state="lost" if job.state == "aborted" else job.state)
+
+    async def abort(self, attempt):
+        job = self.jobs[attempt.id]
+        job.is_aborting = True
+        try:
+            while job.state == "running":
+                await job.wait()
+        finally:
+            job.is_aborting = False
+
+    async def collect(self, attempt):
+        if (job := self.jobs[attempt.id]).state != "succeeded":
+            raise EngineError("SOLVER_FAILED", "there is nothing to collect")
+        network = SParameters(
+            frequency_ghz=[1, 3, 5],
+            ports=[ChannelPort(label="1", kind="discrete")],
+            channels=[Channel(output="1", input="1", real=[1, job.length / 1000, 1], imag=[0] * 3)],
+        )
+        Path(attempt.folder, "s.json").write_bytes(msgspec.json.encode(network))
+        return SolveOutput(engine="cst", engine_version="scripted", s_parameters="s.json")
+
+    async def recover(self, attempt):
+        verdicts = {"building": "never_started", "lost": "unknown", "aborted": "unknown"}
+        return verdicts.get(self.jobs[attempt.id].state, "adopted")
+
+    async def release(self, attempt):
+        self.jobs[attempt.id].is_released = True
+
+    async def aclose(self):
+        pass
+
+
+class ScriptedDaemon:
+    def __init__(self, folder, engine):
+        self.home, self._cwd = Home(folder / "home"), str(folder)
+        self.home.create()
+        self._patches = patches = pytest.MonkeyPatch()
+        patches.setattr(runtime, "CstEngine", lambda *_: engine)
+        patches.setattr(Pool, "_run", staticmethod(_call_here))
+        patches.setattr(anyio.to_thread, "run_sync", _call_here)
+        patches.setattr(os, "fsync", lambda _: None)
+        patches.setattr(publishing, "run_sync", _call_here)
+        self._runner = asyncio.Runner()
+        self._run = self._runner.get_loop().run_until_complete
+        self.start()
+
+    def start(self):
+        async def live():
+            async with runtime.open_runtime(
+                self.home, Settings(min_free_disk_mb=0)
+            ) as self.runtime:
+                await anyio.sleep_forever()
+
+        self._life = self._runner.get_loop().create_task(live())
+        self.settle()
+
+    def kill(self):
+        """Every task stands where `settle` left it, and takes no further step."""
+        self._life.cancel()
+        self._run(asyncio.wait([self._life]))
+
+    def call(self, method, **params):
+        return self._run(perform(self.runtime, method, {"cwd": self._cwd} | params))
+
+    def settle(self):
+        """Let the queue do all that it can without the engine."""
+
+        async def until_quiet():
+            await asyncio.sleep(0)
+            seen = None
+            while seen != (seen := self.runtime.store.generation):
+                for _ in range(_QUIET_TURNS):
+                    await asyncio.sleep(0)
+
+        self._run(until_quiet())
+        assert not self._life.done(), self._life.exception()
+
+    def close(self):
+        self.kill()
+        self._runner.close()
+        self._patches.undo()
+
+
+async def _call_here(function, *args, limiter=None, abandon_on_cancel=False):
+    await anyio.lowlevel.checkpoint()
+    return function(*args)
