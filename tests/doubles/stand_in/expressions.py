@@ -22,8 +22,17 @@ def text(value):
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
+def _float(value):
+    return -1.0 if value is True else float(value)
+
+
 def _on_numbers(function):
-    return lambda *values: function(*map(float, values))
+    return lambda *values: function(*map(_float, values))
+
+
+def _plus(left, right):
+    is_text = isinstance(left, str) and isinstance(right, str)
+    return left + right if is_text else _float(left) + _float(right)
 
 
 _TRIGONOMETRY = {"sin": math.sin, "cos": math.cos, "tan": math.tan}
@@ -46,11 +55,11 @@ _FUNCTIONS = {
     "iif": lambda condition, yes, no: yes if condition else no,
 }  # fmt: skip
 _OPERATORS = {
-    "or": (1, operator.or_), "and": (2, operator.and_),
+    "xor": (1, operator.xor), "or": (1.5, operator.or_), "and": (2, operator.and_),
     "=": (4, operator.eq), "<>": (4, operator.ne), "<": (4, operator.lt), ">": (4, operator.gt),
     "<=": (4, operator.le), ">=": (4, operator.ge),
     "&": (5, lambda left, right: text(left) + text(right)),
-    "+": (6, operator.add), "-": (6, _on_numbers(operator.sub)),
+    "+": (6, _plus), "-": (6, _on_numbers(operator.sub)),
     "mod": (7, _on_numbers(lambda left, right: math.fmod(round(left), round(right)))),
     "\\": (8, _on_numbers(lambda left, right: math.trunc(round(left) / round(right)))),
     "*": (9, _on_numbers(operator.mul)), "/": (9, _on_numbers(operator.truediv)),
@@ -70,7 +79,7 @@ def number(value, look_up):
     """As CST reads an argument or a parameter: a string is itself an expression."""
     if isinstance(value, str):
         value = (evaluate_list(value, look_up) or [None])[0]
-    return float(value) if isinstance(value, (int, float)) else None
+    return _float(value) if isinstance(value, (int, float)) else None
 
 
 def _apply(function, *values):
@@ -121,10 +130,12 @@ class _Parser:
 
     def _name(self, name):
         value = self._look_up(name)
-        if not self._accept("("):
+        arguments = []
+        if self._accept("("):
+            arguments = self.sequence()
+            self._accept(")")
+        if not arguments:
             return _CONSTANTS.get(name) if value is None else value
-        arguments = self.sequence()
-        self._accept(")")
         if isinstance(value, (list, dict)):
             return _apply(lambda index: value[int(index)], *arguments)
         if name in ("evaluate", "eval", "restoredoubleparameter", "restoreparameter"):

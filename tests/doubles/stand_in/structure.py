@@ -9,6 +9,7 @@ from stand_in.expressions import number, text
 from stand_in.vba import Interpreter
 
 Mode = namedtuple("Mode", "port number impedance_ohm")
+_M_PER_UNIT = {"m": 1.0, "cm": 1e-2, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "mil": 2.54e-5}
 _PORT_OBJECTS = ("port", "discreteport", "discretefaceport")
 
 
@@ -18,6 +19,7 @@ class Parameters:
     def __init__(self):
         self.expressions = {}
         self._names, self._values = {}, {}
+        self.getter = lambda name: None
 
     def exists(self, name):
         return name.lower() in self._names
@@ -25,14 +27,17 @@ class Parameters:
     def store(self, name, expression):
         if expression != "":
             self.expressions[self._names.setdefault(name.lower(), name)] = expression
-            self._values.clear()
+            self.forget_values()
+
+    def forget_values(self):
+        self._values.clear()
 
     def value(self, name):
         name = name.lower()
         if name in self._names and name not in self._values:
             self._values[name] = None  # Ends a cycle.
             self._values[name] = number(self.expressions[self._names[name]], self.value)
-        return self._values.get(name)
+        return self._values.get(name) if name in self._names else self.getter(name)
 
     def values(self):
         return {name: self.value(name) or 0.0 for name in self.expressions}
@@ -41,14 +46,26 @@ class Parameters:
 class Structure:
     def __init__(self, parameters):
         self._parameters = parameters
-        self.built_with = parameters.values()
-        """Storing a parameter changes nothing here until a rebuild."""
         self.frequency_unit, self.length_unit = "GHz", "mm"
         self.band = (0.0, 0.0)
         self.solver = "HF Time Domain"
         self.ports, self.monitors, self.bricks = {}, {}, []
         self._floquet_modes, self._excitation_list = {}, []
         self._settings = defaultdict(dict)
+        parameters.getter = self._get
+        self.built_with = parameters.values()
+        """Storing a parameter changes nothing here until a rebuild."""
+
+    def _get(self, name):
+        metres, hertz = _M_PER_UNIT.get(self.length_unit, 1e-3), HZ_PER_UNIT[self.frequency_unit]
+        return {
+            "solver.getfmin": self.band[0],
+            "solver.getfmax": self.band[1],
+            "units.getgeometryunittosi": metres,
+            "units.getgeometrysitounit": 1 / metres,
+            "units.getfrequencyunittosi": hertz,
+            "units.getfrequencysitounit": 1 / hertz,
+        }.get(name)
 
     def run(self, code):
         if re.search(r"^\s*(Sub Main|Rebuild)\b", code, re.IGNORECASE | re.MULTILINE):
@@ -73,6 +90,7 @@ class Structure:
             self._command(name, *words[:2])
 
     def _set_unit(self, quantity, unit):
+        self._parameters.forget_values()
         if quantity.lower() == "frequency":
             known = {name.lower(): name for name in HZ_PER_UNIT}
             self.frequency_unit = known.get(unit.lower(), "GHz")
@@ -125,7 +143,7 @@ class Structure:
             frequency = numbers("monitorvalue")[0] or numbers("frequency")[0]
             if method == "create" and frequency:
                 self.monitors[self.setting(subject, "name")] = frequency
-            elif method.startswith("createusinglinear"):
+            elif method.startswith("createusing"):
                 self._create_monitors(method, *map(self._number, words[:3]))
 
     def _create_monitors(self, method, low, high, amount):
@@ -133,7 +151,10 @@ class Structure:
             return
         step = amount if method.endswith("step") else (high - low) / max(amount - 1, 1)
         for index in range(int((high - low) / (step or 1) + 1e-9) + 1):
-            self.monitors[f"farfield (f={low + index * step:g})"] = low + index * step
+            frequency = low + index * step
+            if "log" in method:
+                frequency = low * (high / low) ** (index / max(amount - 1, 1))
+            self.monitors[f"farfield (f={frequency:g})"] = frequency
 
     def setting(self, subject, method, default=""):
         return self._settings[subject].get(method, [default])[0]

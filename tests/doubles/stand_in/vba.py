@@ -1,12 +1,19 @@
 """Just enough VBA to learn which calls a history block makes. Other statements are passed over."""
 
 import re
+from contextlib import suppress
 
 from stand_in.expressions import evaluate_list, number
 
 _PIECE = re.compile(r"""((?:"[^"\n]*"|[^"':\n])*)(?:'.*|[:\n]|"|$)""")
-_OPENS = {"for": r"for\s", "if": r"if\s.*\sthen$"}
-_CLOSES = {"for": r"next\b", "if": r"end\s*if$"}
+_OPENS = {"for": r"for\s", "if": r"if\s.*\sthen$", "do": r"(do|while)\b", "select": r"select\s"}
+_DIVIDES = {"if": r"else(if\s|$)", "select": r"case\s"}
+_CLOSES = {"for": r"next\b", "if": r"end\s*if$", "do": r"(loop|wend)\b", "select": r"end\s*select"}
+_MAX_ROUNDS = 10_000
+
+
+class _Exit(Exception):
+    """Leaves the innermost loop."""
 
 
 def _match(pattern, line):
@@ -25,7 +32,8 @@ class Interpreter:
 
     def run(self, code):
         joined = re.sub(r"\s_[ \t]*\r?\n", " ", code)
-        self._run([piece.strip() for piece in _PIECE.findall(joined) if piece.strip()])
+        with suppress(_Exit):
+            self._run([piece.strip() for piece in _PIECE.findall(joined) if piece.strip()])
 
     def _value(self, source):
         return (evaluate_list(source, self.look_up) or [None])[0]
@@ -35,15 +43,18 @@ class Interpreter:
         while index < len(lines):
             line = lines[index]
             kind = line[0] != "." and next((k for k in _OPENS if _match(_OPENS[k], line)), None)
-            if kind:
+            if kind in _DIVIDES:
                 branches, index = _branches(lines, index, kind)
-                (self._loop if kind == "for" else self._choose)(branches)
+                (self._choose if kind == "if" else self._select)(branches)
+            elif kind:
+                (loop,), index = _branches(lines, index, kind)
+                with suppress(_Exit):
+                    (self._loop if kind == "for" else self._repeat)(*loop, *lines[index:][:1])
             else:
                 self._statement(line)
             index += 1
 
-    def _loop(self, branches):
-        head, *body = branches[0]
+    def _loop(self, head, *rest):
         values = [None]
         if counted := _match(r"for\s+(\w+)\s*=(.*)\sto\s(.*?)(?:\sstep\s(.*))?$", head):
             first, last, step = (number(part or "1", self.look_up) for part in counted.groups()[1:])
@@ -53,7 +64,7 @@ class Interpreter:
             values = self._value(each[1]) or [None]
         for value in values:
             self._variables[_match(r"for\s+(?:each\s+)?(\w*)", head)[1].lower()] = value
-            self._run(body)
+            self._run(rest[:-1])
 
     def _choose(self, branches):
         for head, *body in branches:
@@ -62,11 +73,33 @@ class Interpreter:
                 self._run(body)
                 return
 
+    def _repeat(self, head, *rest):
+        def goes_on(line):
+            test = _match(r"(?:do\s+|loop\s+)?(while|until)\s(.*)", line)
+            return not test or self._value(test[2]) == (test[1].lower() == "while")
+
+        for _ in range(_MAX_ROUNDS):
+            if not goes_on(head):
+                return
+            self._run(rest[:-1])
+            if not goes_on(rest[-1]):
+                return
+
+    def _select(self, branches):
+        (head, *_), *cases = branches
+        subject = self._value(_match(r"select\s+\w+(.*)", head)[1])
+        for case, *body in cases:
+            if _match(r"case\s+else", case) or subject in evaluate_list(case[4:], self.look_up):
+                self._run(body)
+                return
+
     def _statement(self, line):
         if line[0] == ".":
             self._call("".join(self._subjects[-1:]) + line)
         elif found := _match(r"with\s+(\w+)", line):
             self._subjects.append(found[1])
+        elif _match(r"exit\s", line):
+            raise _Exit
         elif _match(r"end\s+with", line):
             del self._subjects[-1:]
         elif found := _match(r"if\s(.*?)\sthen\s+(.*?)(?:\selse\s+(.*))?$", line):
@@ -85,14 +118,14 @@ class Interpreter:
 
 
 def _branches(lines, start, kind):
-    """The lines of a For or an If, split at each Else, and the index of the line that ends it."""
+    """A construct's lines, split at each Else or Case, and the index of the line that ends it."""
     branches, depth = [[lines[start]]], 0
     for index in range(start + 1, len(lines)):
         line = lines[index]
         depth += bool(_match(_OPENS[kind], line)) - bool(_match(_CLOSES[kind], line))
         if depth < 0:
             return branches, index
-        if kind == "if" and depth == 0 and _match(r"else(if\s|$)", line):
+        if kind in _DIVIDES and depth == 0 and _match(_DIVIDES[kind], line):
             branches.append([])
         branches[-1].append(line)
     return branches, len(lines)
