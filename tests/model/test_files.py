@@ -8,13 +8,14 @@ from cstai_daemon.model.history import evaluate
 from cstai_daemon.model.loading import as_fixture, load_model
 from cstai_daemon.model.project_files import copy_project
 from cstai_daemon.model.snapshot import changed_imports, fingerprint, snapshot
-from cstai_daemon.model.source import Edits
+from cstai_daemon.model.source import Block, Edits
 from tests.model.builders import (
     SETUP,
     brick,
     container_bytes,
     discrete_port,
     fixture,
+    read,
     transform,
     with_block,
     write_project,
@@ -175,6 +176,8 @@ def test_a_projects_fingerprint_follows_its_inputs_but_not_its_place_values_or_r
     assert fingerprint_of(project("moved", value="2")) == first
     assert fingerprint_of(project("redrawn", code=SETUP + brick())) != first
     assert fingerprint_of(project("new part", part="y")) != first
+    write(tmp_path / "with a table/a/Tables/loss.txt")
+    assert fingerprint_of(project("with a table")) != first
 
 
 def test_a_missing_import_is_a_warning_and_cannot_be_cached(tmp_path):
@@ -183,6 +186,36 @@ def test_a_missing_import_is_a_warning_and_cannot_be_cached(tmp_path):
     assert evaluation.faults == ()
     assert "horn.stp' is missing" in evaluation.warnings[0]
     assert fingerprint(source, evaluation.summary) is None
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'STEP.FileName GetProjectPath("Root") & "\\horn.stp"',
+        'If xp(1) > 0 Then STEP.FileName "horn.stp"',
+        "GoTo start\nstart:\n" + importing("horn.stp"),
+        'Open "sizes.txt" For Input As #1',
+    ],
+)
+def test_a_model_that_reads_a_file_that_we_cannot_name_is_never_cached(tmp_path, code):
+    source = load_model(fixture(brick()), tmp_path)
+    with_code = evaluate(source, Edits(extra_blocks=(Block("extra", code),)))
+    assert fingerprint_of(source) is not None
+    assert fingerprint(source, with_code.summary) is None
+
+
+def test_any_setting_that_names_a_file_is_an_import():
+    code = 'LayoutDB.SourceFileName "board.brd"\nExtrudeCurve.DeleteProfile "True"'
+    assert [file.written for file in read(code).summary.imported_files] == ["board.brd"]
+
+
+def test_a_broken_parameter_that_cst_saved_is_only_a_warning_unless_an_edit_broke_it(tmp_path):
+    parameters = {"L": "2", "old": "gone/2", "ratio": "1/L"}
+    source = load(write_project(tmp_path / "a.cst", SETUP, brick(), parameters=parameters))
+    evaluation = evaluate(source, Edits(parameters={"L": 3.0}))
+    assert evaluation.faults == ()
+    assert "'gone' is not a parameter" in evaluation.warnings[0]
+    assert "division by zero" in evaluate(source, Edits(parameters={"L": 0.0})).faults[0].message
 
 
 def test_a_snapshot_keeps_an_imported_file_as_it_was(tmp_path):
@@ -202,6 +235,16 @@ def test_a_projects_snapshot_notices_that_cst_would_read_a_changed_file(tmp_path
     assert changed_imports(kept) == []
     write(part, "edited")
     assert changed_imports(kept) == [str(part)]
+
+
+def test_a_fixtures_snapshot_notices_a_change_only_where_cst_reads_the_original(tmp_path):
+    named, computed = write(tmp_path / "named.stp"), write(tmp_path / "part1.stp")
+    codes = importing(named), f'STEP.FileName "{tmp_path}/part" & 1 & ".stp"'
+    source = load_model(fixture(*codes), tmp_path)
+    kept = snapshot(source, evaluate(source).summary, tmp_path / "snapshot")
+    write(named, "edited")
+    write(computed, "edited")
+    assert changed_imports(kept) == [str(computed)]
 
 
 def test_a_damaged_container_ends_in_one_of_our_errors(tmp_path):

@@ -34,6 +34,11 @@ LIBRARY = r'RunScript GetInstallPath + "\Library\Macros\Converter\a.bas"'
         'Brick.Xrange "0", "Shell(""calc"")"',
         'x = Evaluate("She" & "ll(""calc"")")',
         'Scrambled "abc"',
+        'Result1D("").Save "a.sig"',
+        'StoreCurvesInASCIIFile "a.txt"',
+        'Plot.StoreImage "a.bmp", 800, 600',
+        "If False Then\nElse Save\nEnd If",
+        'OpenProject "other.cst"',
     ],
 )
 def test_a_statement_that_reaches_outside_is_unsafe(code):
@@ -49,6 +54,8 @@ def test_a_statement_that_reaches_outside_is_unsafe(code):
         '\' Shell "calc"\nRem Kill "a"',
         'Solid.ShellAdvanced "c:a", "Inside", "1", "True"',
         'Boundary.Xmax "open"',
+        'Brick.Xrange "0", "shell*(1+(2))"',
+        'Solver.StoreTDResultsInCache "False"',
         "Dim shell_radius As Double, r2shell As Double",
         'Monitor.ExportFarfieldSource "False"',
         '\'#Language "WWB-COM"',

@@ -120,7 +120,7 @@ def test_a_band_edit_is_written_in_project_units_and_drops_monitors_outside_it()
         monitor(900),
         monitor(2400),
         monitor(2500, "Efield"),
-        setup=SETUP.replace("GHz", "MHz"),
+        setup=SETUP.replace("GHz", "MHz").replace('"3"', '"3000"'),
         band_ghz=(0.85, 1.0),
         farfield_ghz=(0.9, 0.95),
     )
@@ -191,3 +191,12 @@ def test_the_summary_says_which_floquet_modes_are_excited(stimulation, expected)
     ports = read(brick(), CELL, 'Boundary.Zmin "open"', solver).summary.ports
     assert [port.name for port in ports] == ["Zmin", "Zmax"]
     assert [(port.excited, port.excited_modes) for port in ports] == expected
+
+
+def test_a_coating_on_a_perfect_conductor_is_not_skipped():
+    assert "AddCoatingLayer" in refusal(*filled('.Type "Pec"', '.AddCoatingLayer "a", "1"')).message
+
+
+def test_a_band_that_looks_written_in_another_unit_gets_a_warning():
+    assert "check the unit" in read(brick(), band_ghz=(850.0, 1000.0)).warnings[0]
+    assert read(brick(), band_ghz=(8.0, 12.0)).warnings == ()

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from cstai_daemon.core.errors import InputError
-from tests.model.builders import brick, geometry, read, refusal
+from tests.model.builders import brick, discrete_port, geometry, read, refusal, transform
 
 
 def result_of(code, **options):
@@ -58,6 +58,10 @@ def test_expressions_follow_vba(expression, value):
         ("x = 1\nWhile x < 5\nx = x * 2\nWend", 8),
         ("If 1 > 2 Then\nx = 1\nElseIf 2 > 1 Then\nx = 2\nElse\nx = 3\nEnd If", 2),
         ("If 1 > 2 Then x = 1: x = 5 Else x = 2: x = x + 1", 3),
+        ("x = 1\nIf 0 Then If 0 Then x = 2 Else x = 3 Else x = 4", 4),
+        ("x = 1\nIf 1 Then If 0 Then x = 2 Else x = 3 Else x = 4", 3),
+        ("If 1 > 2 Then\nx = 1\nElse x = 2\nEnd If", 2),
+        ("Dim x As Byte: x = 2.6", 3),
         ("Select Case 7\nCase 1, 2\nx = 1\nCase 5 To 8\nx = 2\nCase Else\nx = 3\nEnd Select", 2),
         ("Dim a(1 To 3) As Double\na(3) = 4\nx = a(3) + LBound(a) + UBound(a)", 8),
         ("Dim a(1, 2)\na(1, 2) = 5\na(0, 2) = 1\nx = a(1, 2) + UBound(a, 2)", 7),
@@ -177,3 +181,30 @@ def test_a_fixture_may_store_a_parameter_that_nothing_else_sets():
     assert (evaluation.faults, evaluation.summary.parameters["L"].value) == ((), 3)
     assert "cannot be overridden" in evaluation.warnings[0]
     assert "undo every override" in read(code, overrides={"L": 4}).faults[0].message
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (f"If 0 Then\nElse If 1 Then\n{brick('b')}\nEnd If", "cannot follow 'Else If"),
+        ("L = 2 * L\n" + brick("b", x=(0, "L")), "also a variable"),
+        (brick("b").replace('.Xrange "0", "1"', ".Xrange 0,5, 2,5"), "too many arguments"),
+        ("Solver.FrequencyRange 2,4, 5,8", "too many arguments"),
+        ('Units.SetUnit "Lenght", "cm"', "no such quantity"),
+        ('WCS.ActivateWCS "lokal"', '"local" or "global"'),
+        ('Component.New "empty"\nComponent.Delete "empty"\nComponent.Delete "k"', "component 'k'"),
+        (discrete_port((0, 0, 1), (0, 0, 2), number=0), "numbered from 1"),
+        (transform("c:a", "Translate", ".Vector 1, 0, 0", ".Repetitions 0"), "at least 1"),
+    ],
+)
+def test_what_could_be_read_in_two_ways_is_never_built_in_one(code, words):
+    assert words in refusal(brick(), code, parameters={"L": 1}).message
+
+
+def test_a_variable_may_repeat_the_parameter_of_its_name():
+    code = 'Dim L\nL = RestoreDoubleParameter("L")\n' + brick(x=(0, "L"))
+    assert geometry(code, parameters={"L": 3}).solids[0].shape.high_m[0] == 3
+
+
+def test_an_unknown_command_goes_to_cst_with_a_warning():
+    assert "cannot follow 'DrawPatch'" in read(brick(), "DrawPatch 30, 40").warnings[0]

@@ -197,3 +197,41 @@ def test_a_broken_config_is_named(planner, tmp_path):
     answer = planner.call("plan", task=solve_task(), config_path="config.json")
     assert answer["error_type"] == "CONFIG_INVALID"
     assert "config.json" in answer["message"]
+
+
+def test_an_override_that_only_cst_can_look_up_still_tells_points_apart(planner):
+    model = with_blocks(macro='GoTo start\nstart: MakeSureParameterExists "hidden", "1"')
+    plan = planner.call("plan", task=solve_task(fixture_definition=model, grid={"hidden": [1, 2]}))
+    assert any("only CST can tell" in warning for warning in plan["warnings"])
+    assert not any("the same model" in warning for warning in plan["warnings"])
+
+
+def test_a_points_extra_blocks_add_to_the_tasks(planner):
+    shared = {"band": ["With Solver", '.FrequencyRange "2", "3"', "End With"]}
+    points = [{"extra_blocks": {"solver": 'ChangeSolverType "HF Frequency Domain"'}}]
+    model = planner.call("plan", task=solve_task(extra_blocks=shared, points=points))["model"]
+    assert (model["band_ghz"], model["solver"]) == ([2, 3], "HF Frequency Domain")
+
+
+def test_a_sweep_is_refused_at_its_first_point_past_a_limit(planner):
+    model = with_blocks(endless="Do\nLoop")
+    answer = planner.call("plan", task=sweep_task(range(1, 10_001), fixture_definition=model))
+    assert answer["error_type"] == "LIMIT_EXCEEDED"
+
+
+@pytest.mark.parametrize(
+    ("request_", "words"),
+    [
+        ({"task": solve_task(expected_readback={"fmin": 1, "fmax": 6})}, "fmax is 5 (GHz)"),
+        ({"task": solve_task(fixture_definition=with_blocks(band=""))}, "No frequency range"),
+        ({"task": solve_task() | {"task_kind": "PARAMETER_SWEEP"}}, "Nothing is swept"),
+        ({"task": solve_task(), "config_path": "mistyped.json"}, "mistyped.json does not exist"),
+    ],
+)
+def test_a_likely_slip_gets_a_warning(planner, request_, words):
+    (warning,) = planner.call("plan", **request_)["warnings"]
+    assert words in warning
+
+
+def test_a_number_past_all_range_is_a_fault_of_the_task(planner):
+    assert planner.call("plan", task=solve_task(10**400))["error_type"] == "TASK_SCHEMA_ERROR"

@@ -6,7 +6,7 @@ from typing import Any
 from cstai_daemon.actions.envelope import Envelope
 from cstai_daemon.actions.look import look
 from cstai_daemon.core.errors import InputError
-from cstai_daemon.model.source import Block, Edits, ParameterValue
+from cstai_daemon.model.source import Edits, ParameterValue, as_blocks
 from cstai_daemon.runs.jobs.viewing import preview_model
 from cstai_daemon.runs.runtime import Runtime
 from cstai_daemon.tasks.findings import Findings
@@ -19,14 +19,13 @@ class PreviewRequest(Request, frozen=True, kw_only=True):
     model: dict[str, Any] | None = None
     """An inline fixture, instead of `path`."""
     parameters: dict[str, ParameterValue] = {}
-    extra_blocks: dict[str, str] = {}
+    extra_blocks: dict[str, str | list[str]] = {}
 
 
 async def preview(runtime: Runtime, request: PreviewRequest) -> Envelope:
     definition = request.model or (request.path and str(resolve(request.path, request.cwd, "path")))
     if not definition:
         raise InputError("INVALID_ARGUMENT", "give `path` (a fixture or a .cst) or `model`")
-    blocks = tuple(Block(*each) for each in request.extra_blocks.items())
-    edits = Edits(parameters=request.parameters, extra_blocks=blocks)
+    edits = Edits(parameters=request.parameters, extra_blocks=as_blocks(request.extra_blocks))
     cwd = Path(request.cwd or runtime.home.root)
     return await look(runtime, Findings(), preview_model, definition, cwd, edits)

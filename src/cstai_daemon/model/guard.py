@@ -15,14 +15,19 @@ _FUNCTIONS = (
     "Shell|ShellExecute|Kill|CreateObject|GetObject|CallByName|RunAndWait|RunScript|RunMacro"
     "|MacroRun|MacroRunThis|ModuleLoad|ModuleLoadThis|FileCopy|MkDir|RmDir|ChDir|ChDrive|SetAttr"
     "|SendKeys|AppActivate|SaveSetting|DeleteSetting|DDEInitiate|DDEExecute|DDEPoke|Declare"
-    "|Scrambled|SaveAs|OpenFile|FileNew|StoreInArchive|Environ"
+    "|Scrambled|SaveAs|OpenFile|OpenProject|FileNew|StoreInArchive|Environ"
 )
 _FILE_WRITERS = "ASCIIExport|TOUCHSTONE"
+# As a statement or a method only, since a variable may have such a name.
+_COMMANDS = (
+    r"Save|Backup|Quit|Clipboard|Write|WriteAll|Export(?:Mesh|Plot|DRC)\w*|StoreImage|StoreBMP"
+    r"|(?:Write|Save|Store)\w*(?:(?<!pro)File|Clipboard)"
+)
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"(?<!solid\.)\b({_FUNCTIONS}|{_FILE_WRITERS})\b",
-        r"^(?:call\s+)?(?:\w*\.)*(Save|Backup|Quit|Write|WriteAll|WriteFile)\b(?!\s*=)",
+        rf"(?:^\d*\s*|^call\s+|\.)({_COMMANDS})\b(?!\s*=)",
         r"\b(ASCIIExport\w+|Export(?:Image\w*|To\w+|Bitmap)?|System\.\w+)\b",
         r"(?<!\.)\b(Open)\b(?!\s*[=,])",
         r"\b(Print|Write|Put)\s*#",
@@ -33,7 +38,7 @@ _PATTERNS = [
     )
 ]
 # CST evaluates quoted arguments as VBA too. A solid named "Shell (outer)" passes no text to it.
-_CALL_IN_TEXT = re.compile(rf"\b({_FUNCTIONS})\W?\s*\((?=[^)]{{0,200}}[\"(])", re.IGNORECASE)
+_CALL_IN_TEXT = re.compile(rf"\b({_FUNCTIONS})[$%#!&\]]?\s*\((?=[^)]{{0,200}}[\"(])", re.IGNORECASE)
 _DIRECTIVE = re.compile(r"\s*'\s*(#(?:Uses|Include|Reference|Language(?=.*NET)))\b", re.IGNORECASE)
 _LIBRARY_SCRIPT = re.compile(
     r"(?:Call\s+)?RunScript\s*\(?\s*"

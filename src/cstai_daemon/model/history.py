@@ -46,11 +46,12 @@ def _evaluate(source: ModelSource, edits: Edits, replay: Replay) -> Evaluation:
     band_ghz = edits.band_ghz or _own_band_ghz(model, unit_hz)
     appended = list(edits.extra_blocks)
     if edits.band_ghz:
+        _warn_of_distant_band(model, edits.band_ghz, unit_hz)
         appended.append(monitors.band_block(edits.band_ghz, unit_hz))
         model.forms["solver"].latest.pop("frequencyrange", None)
     farfields, monitor_blocks = _fit_monitors(model, edits, band_ghz, unit_hz)
     summary = ModelSummary(
-        parameters=model.parameters.summary(findings),
+        parameters=model.parameters.summary(findings, saved_by_cst=is_saved),
         ports=_if_known(lambda: ports.summaries(model)),
         band_ghz=band_ghz,
         solver=_if_known(lambda: setup.solver_name(model)),
@@ -59,6 +60,7 @@ def _evaluate(source: ModelSource, edits: Edits, replay: Replay) -> Evaluation:
         length_unit=_if_known(lambda: units.project_unit(model, "length")),
         frequency_unit=_if_known(lambda: units.project_unit(model, "frequency")),
         imported_files=_imported_files(source, model),
+        has_unknown_inputs=bool(findings.unsafe) or not model.knows_files,
     )
     built = None
     if not findings.faults:
@@ -121,6 +123,15 @@ def _own_band_ghz(model: Model, unit_hz: float | None) -> _Band | None:
         model.findings.fault(place, f"the frequency range {band[0]:g} to {band[1]:g} is empty")
         return None
     return (_in_ghz(band[0], unit_hz), _in_ghz(band[1], unit_hz)) if unit_hz else None
+
+
+def _warn_of_distant_band(model: Model, band_ghz: _Band, unit_hz: float | None) -> None:
+    """Most likely it was written in the project's own unit."""
+    if unit_hz and (own := _if_known(lambda: setup.band(model))):
+        top_ghz = _in_ghz(own[1], unit_hz)
+        if top_ghz and not 0.01 < band_ghz[1] / top_ghz < 100:
+            message = f"`band_ghz` ends at {band_ghz[1]:g} GHz, the model's band at {top_ghz:g} GHz"
+            model.findings.warn(None, f"{message}; check the unit")
 
 
 def _fit_monitors(

@@ -10,7 +10,7 @@ from cstai_daemon.core.spelling import did_you_mean
 from cstai_daemon.model.parameters import NAME, expression_text
 from cstai_daemon.model.program import check_size
 from cstai_daemon.model.project import read_project
-from cstai_daemon.model.source import Block, ModelSource
+from cstai_daemon.model.source import ModelSource, as_blocks
 from cstai_daemon.model.vba.limits import MAX_STEPS, LimitError
 from cstai_daemon.model.vba.values import quote
 
@@ -80,10 +80,7 @@ def _from_fixture(fixture: object, origin: str, folder: Path) -> ModelSource:
             raise invalid(f"the parameter {quote(name)} {problem}")
         seen.add(name.lower())
     return ModelSource(
-        blocks=tuple(
-            Block(name, code if isinstance(code, str) else "\n".join(code))
-            for name, code in blocks.items()
-        ),
+        blocks=as_blocks(blocks),
         parameters={name: expression_text(value) for name, value in parameters.items()},
         valid_for_science=fixture.get("valid_for_science") is True,
         folder=str(folder),

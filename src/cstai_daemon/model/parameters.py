@@ -117,12 +117,15 @@ class Parameters:
             pending += fresh
         return frozenset(self.spelling[key] for key in reached)
 
-    def summary(self, findings: Findings) -> dict[str, Parameter]:
+    def summary(self, findings: Findings, *, saved_by_cst: bool) -> dict[str, Parameter]:
+        """CST saves a project with a broken parameter that the history does not use."""
         for key in self.spelling:
             try:
                 self.value(key)
             except VbaError as error:
-                findings.fault(None, str(error))
+                reached = {name.lower() for name in self.reached_from([key])}
+                is_idle = saved_by_cst and reached.isdisjoint(self._overrides)
+                (findings.warn if is_idle else findings.fault)(None, str(error))
         known = {key: value for key, value in self._values.items() if isinstance(value, float)}
         return {
             name: Parameter(self.formula(key), known.get(key))

@@ -11,11 +11,9 @@ from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.files import copy_atomic, hash_bytes, hash_file
 from cstai_daemon.model import project
 from cstai_daemon.model.container import Container
-from cstai_daemon.model.program import compile_history
 from cstai_daemon.model.project_files import copy_project, folder_files, project_folder
 from cstai_daemon.model.source import Block, ModelSource
 from cstai_daemon.model.summary import ModelSummary
-from cstai_daemon.model.vba.limits import LimitError
 from cstai_daemon.model.vba.values import string_literal
 
 
@@ -23,19 +21,17 @@ def fingerprint(source: ModelSource, summary: ModelSummary) -> str | None:
     """A hash of the history, the imported files and the project's other inputs.
 
     Neither paths nor parameter values enter it. None if an input cannot be hashed: it is missing,
-    encrypted, or whatever an unsafe statement reads.
+    or only CST knows what it is.
     """
     files = summary.imported_files
-    if source.encrypted or any(file.path is None for file in files):
+    if summary.has_unknown_inputs or any(file.path is None for file in files):
         return None
     try:
-        if compile_history(source.blocks).unsafe:
-            return None
         hashes = {
             f.written: hash_file(Path(f.path)) for f in files if f.path and not f.inside_project
         }
         inputs = list(_project_inputs(Path(source.project_path))) if source.project_path else []
-    except (OSError, InputError, LimitError):
+    except (OSError, InputError):
         return None
     history = [block.code for block in _with_file_names(source.blocks, hashes)]
     return hash_bytes(json.dumps([history, sorted(hashes.values()), inputs]).encode())
@@ -43,15 +39,14 @@ def fingerprint(source: ModelSource, summary: ModelSummary) -> str | None:
 
 def snapshot(source: ModelSource, summary: ModelSummary, folder: Path) -> ModelSource:
     """The same model, with its project and imported files copied into `folder`."""
-    new_names, copies = {}, {}
+    copies = {}
     for index, file in enumerate(summary.imported_files, 1):
         if file.path and not file.inside_project:
             copy = folder / "imports" / str(index) / Path(file.path).name
             copy_atomic(Path(file.path), copy)
-            new_names[file.written] = copies[file.path] = str(copy)
-    source = replace(
-        source, blocks=_with_file_names(source.blocks, new_names), copied_imports=copies
-    )
+            copies[file.path] = str(copy)
+    source = replace(source, copied_imports=copies)
+    source = replace(source, blocks=reading_copies(source.blocks, source, summary))
     if source.project_path is None:
         return source
     target = folder / Path(source.project_path).name
@@ -59,10 +54,18 @@ def snapshot(source: ModelSource, summary: ModelSummary, folder: Path) -> ModelS
     return replace(source, project_path=str(target))
 
 
-def changed_imports(source: ModelSource) -> list[str]:
-    """The files that a snapshot's project imports and that are no longer as they were copied.
+def reading_copies(
+    blocks: tuple[Block, ...], source: ModelSource, summary: ModelSummary
+) -> tuple[Block, ...]:
+    """The blocks, with each file that they name replaced by its copy in the snapshot `source`."""
+    copies, files = source.copied_imports, summary.imported_files
+    return _with_file_names(blocks, {f.written: copies[f.path] for f in files if f.path in copies})
 
-    We cannot rewrite a project's history, so CST reads the user's own files and not our copies.
+
+def changed_imports(source: ModelSource, appended: tuple[Block, ...] = ()) -> list[str]:
+    """The user's own files that CST reads, and that are no longer as they were copied.
+
+    Neither a project's history nor a name that VBA puts together can be pointed at our copy.
     """
 
     def is_same(original: str, copy: str) -> bool:
@@ -71,8 +74,13 @@ def changed_imports(source: ModelSource) -> list[str]:
         except OSError:
             return False
 
-    copies = source.copied_imports if source.project_path else {}
-    return [original for original, copy in copies.items() if not is_same(original, copy)]
+    blocks = () if source.project_path else source.blocks + appended
+    return [
+        original
+        for original, copy in source.copied_imports.items()
+        if not any(string_literal(copy) in block.code for block in blocks)
+        and not is_same(original, copy)
+    ]
 
 
 def _with_file_names(blocks: tuple[Block, ...], new_names: dict[str, str]) -> tuple[Block, ...]:
@@ -93,5 +101,5 @@ def _project_inputs(path: Path) -> Iterator[tuple[str, str]]:
             yield name, digest.hexdigest()
     for file in folder_files(path, with_results=False):
         name = file.relative_to(project_folder(path)).as_posix()
-        if name.startswith("Model/") and name not in project.STATE:
+        if not name.startswith("ModelCache/") and name not in project.STATE:
             yield name, hash_file(file)

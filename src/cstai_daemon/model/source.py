@@ -15,6 +15,14 @@ class Block(Struct, frozen=True):
     code: str
 
 
+def as_blocks(written: dict[str, str | list[str]]) -> tuple[Block, ...]:
+    """Each block is one text, or a list of lines."""
+    return tuple(
+        Block(name, code if isinstance(code, str) else "\n".join(code))
+        for name, code in written.items()
+    )
+
+
 class ResolvedPort(Struct, frozen=True):
     """Where CST last put a port, in project units.
 

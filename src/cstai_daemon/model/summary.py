@@ -43,3 +43,5 @@ class ModelSummary(Struct, frozen=True, kw_only=True):
     length_unit: str | None = None
     frequency_unit: str | None = None
     imported_files: tuple[ImportedFile, ...] = ()
+    has_unknown_inputs: bool = False
+    """It may read a file that `imported_files` lacks, so its result is never cached."""

@@ -82,7 +82,7 @@ def _unwritable(what: str, folder: Path) -> str | None:
 
 def _project_file(written: str, cwd: str | None) -> Path:
     path = resolve(written, cwd, "project_path")
-    return path if path.suffix.lower() == ".cst" else path.with_name(f"{path.name}.cst")
+    return path if path.suffix.lower() == ".cst" else Path(f"{path}.cst")
 
 
 def _identity(path: Path) -> str:

@@ -29,8 +29,16 @@ class Findings:
         self.faults: dict[str, Problem] = {}
         self.blockers: dict[str, Problem] = {}
         self.warnings: dict[str, None] = {}
+        self._fault_count = 0
+
+    @property
+    def has_enough(self) -> bool:
+        """The task is refused anyway, and looking at its other points would only delay that."""
+        is_past_limit = any(fault.code == "LIMIT_EXCEEDED" for fault in self.faults.values())
+        return is_past_limit or self._fault_count >= 10 * _MAX_FAULTS
 
     def fault(self, code: str, reason: str, **where: Any) -> None:
+        self._fault_count += 1
         self.faults.setdefault(reason, Problem(code=code, reason=reason, **where))
 
     def fault_from(self, error: CstAiError, **where: Any) -> None:

@@ -12,7 +12,7 @@ from cstai_daemon.model.evaluation import Evaluation, Finding
 from cstai_daemon.model.history import evaluate
 from cstai_daemon.model.loading import load_model
 from cstai_daemon.model.snapshot import fingerprint
-from cstai_daemon.model.source import Block, Edits, ModelSource
+from cstai_daemon.model.source import Edits, ModelSource, as_blocks
 from cstai_daemon.model.summary import ImportedFile, ModelSummary
 from cstai_daemon.tasks.expectations import expectations_for
 from cstai_daemon.tasks.findings import Findings
@@ -45,7 +45,7 @@ class Models:
         self._world = world
         self._findings = findings
         self._places: dict[str, int | None] = {}
-        self._fingerprints: dict[tuple[int, tuple[ImportedFile, ...]], str | None] = {}
+        self._fingerprints: dict[tuple[int, tuple[ImportedFile, ...], bool], str | None] = {}
         self._reaches_model: dict[str, bool] = defaultdict(bool)
 
     def for_point(
@@ -84,7 +84,8 @@ class Models:
         evaluation = evaluate(source, edits)
         warnings = self._judge(source, evaluation, settings, None)
         # Parameters may choose the file that is imported, and only the start's are in the snapshot.
-        content = None if evaluation.summary.imported_files else model.fingerprint
+        reads_files = evaluation.summary.imported_files or evaluation.summary.has_unknown_inputs
+        content = None if reads_files else model.fingerprint
         return self._keyed(
             model.source, source, content, edits, evaluation, settings, model.expectations, warnings
         )
@@ -103,7 +104,7 @@ class Models:
         # Without a fingerprint the history alone still tells one model from another.
         family = [self._engine, content or hash_json(to_builtins(source.blocks))]
         family += to_builtins([settings, evaluation.appended_blocks])
-        values = _parameter_values(evaluation.summary) or evaluation.overrides
+        values = _parameter_values(evaluation)
         return PointModel(
             source=place,
             edits=edits,
@@ -156,7 +157,7 @@ class Models:
                 )
         return Edits(
             parameters=_as_edits(parameters),
-            extra_blocks=tuple(Block(*each) for each in subject.spec.extra_blocks.items()),
+            extra_blocks=as_blocks(subject.spec.extra_blocks),
             band_ghz=subject.spec.band_ghz,
             farfield_ghz=subject.spec.farfield_ghz,
         )
@@ -213,7 +214,7 @@ class Models:
             self._reaches_model[name] |= effective is None or name in effective
 
     def _fingerprint(self, place: int, summary: ModelSummary) -> str | None:
-        key = (place, summary.imported_files)
+        key = (place, summary.imported_files, summary.has_unknown_inputs)
         if key not in self._fingerprints:
             self._fingerprints[key] = fingerprint(self.sources[place], summary)
         return self._fingerprints[key]
@@ -225,8 +226,9 @@ def _as_edits(parameters: Parameters) -> dict[str, float | str]:
     }
 
 
-def _parameter_values(summary: ModelSummary) -> dict[str, float | str]:
-    return {
-        name.casefold(): each.expression if each.value is None else each.value
-        for name, each in summary.parameters.items()
-    }
+def _parameter_values(evaluation: Evaluation) -> dict[str, float | str]:
+    """An override may set a parameter that only CST knows of, and the summary lacks."""
+    values: dict[str, float | str] = {k.casefold(): v for k, v in evaluation.overrides.items()}
+    for name, each in evaluation.summary.parameters.items():
+        values[name.casefold()] = each.expression if each.value is None else each.value
+    return values

@@ -60,7 +60,11 @@ class _Planner:
         )
 
     def plan(self) -> Plan:
-        points = [point for subject in self.subjects for point in self._points_of(subject)]
+        points = []
+        for subject in self.subjects:
+            points += self._points_of(subject)
+            if self.findings.has_enough:
+                break
         self.findings.raise_faults()
         check_point_count(len(points))
         points = _numbered(points)
@@ -69,6 +73,10 @@ class _Planner:
         elif any(point.project_path and point.model for point in points):
             self.findings.warn("The engine 'emerge' makes no CST project: project_path is unused.")
         self.models.warn_of_idle_parameters()
+        if self.request.config_path and not self.config.report["config_exists"]:
+            self.findings.warn(
+                f"{self.config.report['config_path']} does not exist: defaults apply."
+            )
         review(self.request.task, self.task, points, self.findings)
         inputs = self.models.paths | self.existing.paths
         check_destinations(points, inputs, self.config, self.home, self.world, self.findings)

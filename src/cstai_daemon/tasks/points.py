@@ -66,7 +66,8 @@ def _subject(
     findings: Findings,
 ) -> Subject:
     label = spec.typed(own, PointLabel, where, findings)
-    swept = dict(spec.typed(own, PointSpec, where, findings).parameters)
+    own_spec = spec.typed(own, PointSpec, where, findings)
+    swept = dict(own_spec.parameters)
     paired = (
         {} if label.parameter is None or label.value is None else {label.parameter: label.value}
     )
@@ -78,7 +79,8 @@ def _subject(
     inherited = {
         k: v for k, v in shared.get("parameters", {}).items() if k.casefold() not in replaced
     }
-    merged = shared | own | {"parameters": inherited | swept}
+    blocks = shared.get("extra_blocks", {}) | own_spec.extra_blocks
+    merged = shared | own | {"parameters": inherited | swept, "extra_blocks": blocks}
     if label.point_id is None:
         point_id = f"point_{index}"
     else:

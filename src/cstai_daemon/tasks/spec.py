@@ -16,7 +16,8 @@ from cstai_daemon.tasks.settings import Count, NotNegative, Positive
 from cstai_daemon.tasks.solve import Accuracy, EngineName
 
 # `int` is listed so that a whole number comes back in a results row as it was written.
-Parameters = dict[str, int | ParameterValue]
+Value = Annotated[int, Meta(ge=-(2**62), le=2**62)] | ParameterValue
+Parameters = dict[str, Value]
 S = TypeVar("S", bound=Struct)
 
 
@@ -30,7 +31,7 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     keep_projects: Literal["all", "last", "none"] = "all"
     priority: Priority = 0
     points: list[dict[str, Any]] = []
-    grid: dict[str, Annotated[list[int | ParameterValue], Meta(min_length=1)]] = {}
+    grid: dict[str, Annotated[list[Value], Meta(min_length=1)]] = {}
     compare: list[str | dict[str, str]] = []
     variables: dict[str, Variable] = {}
     goals: Annotated[list[Goal], Meta(max_length=100)] = []
@@ -51,7 +52,7 @@ class PointSpec(ReuseSpec, frozen=True, kw_only=True):
     fixture_definition: str | dict[str, Any] | None = None
     existing_project: str | None = None
     parameters: Parameters = {}
-    extra_blocks: dict[str, str] = {}
+    extra_blocks: dict[str, str | list[str]] = {}
     band_ghz: tuple[NotNegative, Positive] | None = None
     farfield_ghz: tuple[Positive, ...] = ()
     accuracy: Accuracy = "normal"
@@ -69,7 +70,7 @@ class PointLabel(Struct, frozen=True, kw_only=True):
 
     point_id: Name | int | None = None
     parameter: str | None = None
-    value: int | ParameterValue | None = None
+    value: Value | None = None
 
     def __post_init__(self) -> None:
         if (self.parameter is None) != (self.value is None):

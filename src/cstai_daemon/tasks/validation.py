@@ -31,6 +31,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "run_store_path": (str, _NULL),
     "observables": (list, _NULL),
 }
+_TYPE_NAMES = {str: "a string", int: "a whole number such as 3", list: "a list", dict: "an object"}
 # These reasons stay in `detail`, under the general code.
 _SCHEMA_REASONS = ("UNKNOWN_FIELD", "TASK_NOT_A_MAPPING")
 
@@ -83,6 +84,7 @@ def _types(document: dict[str, Any]) -> Iterator[Finding]:
                 "field": field,
                 "expected": allowed[0].__name__,
                 "actual": type(document[field]).__name__,
+                "hint": f"`{field}` must be {_TYPE_NAMES[allowed[0]]}.",
             }
 
 

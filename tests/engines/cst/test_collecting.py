@@ -144,9 +144,12 @@ async def test_a_broadband_monitor_that_does_not_export_only_warns(driver, cst):
     assert "farfield (broadband)" in output.warnings[0]
 
 
-async def test_a_solve_without_results_says_what_exists(driver):
+async def test_a_project_without_results_says_what_exists(driver):
+    folder, solved = await driver.solve(unit_cell(walls="", floquet=""))
     with refused("RESULT_NOT_FOUND") as caught:
-        await driver.solve(unit_cell(walls="Plot.DrawBox True", floquet="Plot.DrawBox True"))
+        await driver.engine.read_project(
+            driver.attachment, folder / solved.project, driver.new_folder(), SolveSettings()
+        )
     assert any("Meshcells" in path for path in caught.value.detail["available"])
 
 

@@ -1,6 +1,7 @@
 """The CST engine as its users meet it: behind a real daemon."""
 
 import json
+import math
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from cstai_daemon.model.history import evaluate
+from cstai_daemon.model.project import read_project
 from tests.engines.cst.models import GRID_GHZ, assert_given_back, hashes, unit_cell
 from tests.support.cst import DIPOLE, StandIn, dipole_ghz
 from tests.support.daemon import Daemon, wait_until
@@ -186,3 +189,31 @@ def test_every_sample_project_plans_and_one_is_swept_unchanged(daemon, cst, samp
     assert [solve["parameters"]["L"] for solve in cst.solves()] == [100, 150]
     assert rows[0]["s11_min_ghz"] != rows[1]["s11_min_ghz"]
     assert hashes(original) == before
+
+
+def test_a_model_without_ports_is_solved_for_its_project(daemon, cst, tmp_path):
+    cavity = DIPOLE | {"command_blocks": DIPOLE["command_blocks"] | {"port": ""}}
+    stages = {"stages": ["CONNECT", "BUILD", "SOLVE", "REPORT"]}
+    answer = daemon.call("run", task=task(cavity, project_path="cavity.cst") | stages)
+    assert answer["execution_status"] == "COMPLETED", answer
+    assert (tmp_path / "cavity.cst").is_file()
+
+
+def test_cst_reads_our_copy_of_a_file_that_an_extra_block_imports(daemon, cst, tmp_path):
+    (tmp_path / "horn.stp").write_text("a horn")
+    blocks = {"import": 'STEP.FileName "horn.stp"\nSTEP.Read'}
+    assert daemon.call("run", task=task(extra_blocks=blocks, project_path="made.cst"))["ok"]
+    (imported,) = evaluate(read_project(tmp_path / "made.cst")).summary.imported_files
+    assert Path(imported.written).is_relative_to(daemon.home.snapshots)
+
+
+def test_the_stand_in_follows_the_vba_that_a_plan_does(daemon, cst):
+    code = (
+        "f = 9\nDo While f > 2\nf = f - 1\nLoop\nSelect Case f\n"
+        "Case 2\nSolver.FrequencyRange f, Solver.GetFmax - 1\n"
+        "Case Else\nSolver.FrequencyRange 20, 40\nEnd Select"
+    )
+    length = {"length": "15*Pi() - (gap > 0)"}
+    answer = daemon.call("run", task=task(extra_blocks={"band": code}, parameters=length))
+    assert (answer["ok"], answer["warnings"]) == (True, [])
+    assert answer["results"][0]["f0_ghz"] == pytest.approx(dipole_ghz(15 * math.pi + 1), rel=1e-3)

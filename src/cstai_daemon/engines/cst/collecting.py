@@ -46,7 +46,9 @@ class Export(Struct, frozen=True, kw_only=True):
 
 def assemble(record: Record, curves: Curves, exports: list[Export]) -> SolveOutput:
     farfields, farfield_warnings = _farfields(Path(record.folder), exports)
-    if not curves.channels and not farfields:
+    # A model without ports, such as a cavity, is solved for what its project holds.
+    has_ports = record.readback.get("port_count", 1) or record.readback.get("floquet_modes")
+    if has_ports and not curves.channels and not farfields:
         raise EngineError(
             "RESULT_NOT_FOUND",
             "the project has no S-parameters and no far field",

@@ -12,7 +12,8 @@ from cstai_daemon.core.errors import EngineError
 from cstai_daemon.engines.cst.worker.curves import GHZ_PER_UNIT
 from cstai_daemon.engines.protocol import Attempt
 from cstai_daemon.engines.readback import Mismatch, refuse
-from cstai_daemon.model.snapshot import changed_imports
+from cstai_daemon.model.snapshot import changed_imports, reading_copies
+from cstai_daemon.model.source import Block
 
 _FACES = ("Zmin", "Zmax")
 # What is left of `10 * CosD(90)` in floating point.
@@ -32,7 +33,7 @@ def make_recipe(attempt: Attempt) -> Recipe:
     source, ports = attempt.source, attempt.summary.ports
     is_copy = source.project_path is not None
     stored = attempt.overrides if is_copy else {**source.parameters, **attempt.overrides}
-    blocks = attempt.appended_blocks if is_copy else source.blocks + attempt.appended_blocks
+    blocks = (() if is_copy else source.blocks) + _appended(attempt)
     if ports is not None:
         faces = [port.name for port in ports if port.kind == "floquet"]
     else:
@@ -44,6 +45,10 @@ def make_recipe(attempt: Attempt) -> Recipe:
         blocks=[(block.name, block.code) for block in blocks],
         floquet_faces=faces,
     )
+
+
+def _appended(attempt: Attempt) -> tuple[Block, ...]:
+    return reading_copies(attempt.appended_blocks, attempt.source, attempt.summary)
 
 
 def _definitions_first(expressions: dict[str, str]) -> dict[str, str]:
@@ -60,11 +65,11 @@ def _definitions_first(expressions: dict[str, str]) -> dict[str, str]:
 
 
 def check_imports(attempt: Attempt) -> None:
-    """After the build, in which CST has read a project's outside files from their own place."""
-    if changed := changed_imports(attempt.source):
+    """After the build, in which CST may have read imported files from their own place."""
+    if changed := changed_imports(attempt.source, _appended(attempt)):
         raise EngineError(
             "BUILD_FAILED",
-            f"the project imports {changed[0]}, which has changed since the run was submitted",
+            f"the model imports {changed[0]}, which has changed since the run was submitted",
             hint="Restore the file and `resume`, or submit the task as a new run.",
             detail={"changed": changed},
         )

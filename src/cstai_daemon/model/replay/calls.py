@@ -38,8 +38,15 @@ class Call:
             raise self._unknown(value)
         return value
 
+    def numbers(self, count: int, first: int = 0) -> list[float]:
+        """The last `count` arguments. One too many would shift them, as a decimal comma does."""
+        if len(self.arguments) > first + count:
+            raise self.refusal("it has too many arguments", "Write a decimal point, not a comma.")
+        return [self.number(first + index) for index in range(count)]
+
     def point(self, first: int = 0) -> Vector:
-        return self.number(first), self.number(first + 1), self.number(first + 2)
+        x, y, z = self.numbers(3, first)
+        return x, y, z
 
     def text(self, index: int = 0) -> str:
         return to_text(self._argument(index))
@@ -112,12 +119,13 @@ class Form:
         call = self.latest.get(method)
         if default is not None and (call is None or call.arguments == ("",)):
             return default
-        return self[method].number()
+        return self[method].numbers(1)[0]
 
     def span(self, method: str, default: tuple[float, float] | None = None) -> tuple[float, float]:
         if default is not None and method not in self:
             return default
-        return self[method].number(0), self[method].number(1)
+        low, high = self[method].numbers(2)
+        return low, high
 
     def point(self, method: str, default: Vector | None = None) -> Vector:
         return default if default is not None and method not in self else self[method].point()

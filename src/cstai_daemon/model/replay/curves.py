@@ -58,7 +58,7 @@ def outline(form: Form) -> list[Vector]:
     """The points of a `Point`, `LineTo` and `RLine` list, in the plane z = 0."""
     points: list[Vector] = []
     for call in form.each("point", "lineto", "rline"):
-        point = call.number(0), call.number(1), 0.0
+        point = vectors.vector((*call.numbers(2), 0.0))
         is_step = call.method == "rline" and points
         points.append(vectors.add(points[-1], point) if is_step else point)
     return points

@@ -20,6 +20,8 @@ NEEDS_NUMBERING = "it needs CST's own numbering of faces, edges and points"
 
 
 def _activate(model: Model, call: Call) -> None:
+    if call.keyword() not in ("local", "global"):
+        raise call.refusal('it must be "local" or "global"')
     model.wcs_active = call.keyword() == "local"
 
 

@@ -1,15 +1,13 @@
 """Stands in for CST while a history runs: takes each call, and answers for each name."""
 
 import re
-from collections.abc import Container
+from collections.abc import Mapping
 
 from cstai_daemon.core.spelling import did_you_mean
 from cstai_daemon.model import guard
 from cstai_daemon.model.findings import Findings, Unbuildable
-from cstai_daemon.model.parameters import Parameters
-from cstai_daemon.model.replay import (
-    routing,
-)
+from cstai_daemon.model.parameters import Parameters, words
+from cstai_daemon.model.replay import routing
 from cstai_daemon.model.replay.calls import Call, methods
 from cstai_daemon.model.replay.getters import getter_value
 from cstai_daemon.model.replay.state import Model
@@ -26,7 +24,7 @@ _NUMERIC = methods(
     "MonitorValue SetP1 SetP2 SetR SetL SetC SetPeriodicBoundaryAngles ReferencePlaneDistance Angle"
 )
 _STORING = methods("StoreParameter StoreDoubleParameter StoreParameterWithDescription")
-_FILE_SETTINGS = methods("FileName CircuitFileName")
+_FILE_SETTING = re.compile(r"(?<!pro)file(name|path)?\b")
 
 
 class Replay:
@@ -36,7 +34,7 @@ class Replay:
         self.steps = Steps()
         self.place = Place("", 0)
         self.errors_handled = False
-        self.local_names: Container[str] = ()
+        self.variables: Mapping[str, Value] = {}
         parameters = Parameters(formulas, self.steps, self._look_up_in_text)
         self.model = Model(parameters, findings, self.steps, knows_names=not saved_by_cst)
         self._saved_by_cst = saved_by_cst
@@ -54,8 +52,8 @@ class Replay:
             if statement.method in _NUMERIC and statement.target in routing.OBJECTS:
                 for argument in arguments:
                     self._compute(call, argument)
-            if statement.method in _FILE_SETTINGS and call.text():
-                self.model.imports.setdefault(call.text(), call)
+            if _FILE_SETTING.search(statement.method):
+                self._note_file(call)
             if statement.method in _STORING and not statement.target:
                 self._store_parameter(call)
             else:
@@ -67,6 +65,7 @@ class Replay:
 
     def may_call(self, statement: Invoke, condition: Unknown) -> None:
         handle = routing.route(statement.target, statement.method)
+        self.model.knows_files &= not (handle and _FILE_SETTING.search(statement.method))
         if handle is None or handle is routing.note_hint:
             return
         reason = f"only CST knows whether {statement.written} runs: it depends on "
@@ -110,7 +109,7 @@ class Replay:
             return (
                 getter_value(self.model, reference, []) if is_units else Unknown(reference.written)
             )
-        if reference.name in self.local_names:
+        if reference.name in self.variables:
             message = f"{quote(reference.written)} is a variable, which CST may not see in quotes"
             self.model.findings.warn(self.place, message)
         elif self.model.knows_parameters:
@@ -125,11 +124,26 @@ class Replay:
     def _compute(self, call: Call, value: Value) -> float | Unknown:
         try:
             if isinstance(value, str):
+                if self.variables and (name := self._shadowed(value)):
+                    return Unknown(name)
                 return self.model.parameters.compute(value) if value.strip() else Unknown("nothing")
             return value if isinstance(value, Unknown) else to_number(value)
         except VbaError as error:
             self._fault_at(call.place, f"{call.written}: {error}")
             return Unknown(str(value))
+
+    def _shadowed(self, text: str) -> str | None:
+        """A name that is both a parameter and a variable. In quotes, CST may take either."""
+        parameters = self.model.parameters
+        for name in sorted(parameters.spelling.keys() & words(text)):
+            if name in self.variables and self.variables[name] != parameters.value(name):
+                return f"{parameters.spelling[name]}, a parameter and also a variable"
+        return None
+
+    def _note_file(self, call: Call) -> None:
+        self.model.knows_files &= not any(isinstance(each, Unknown) for each in call.arguments)
+        if call.arguments and call.text():
+            self.model.imports.setdefault(call.text(), call)
 
     def _fault_at(self, place: Place, message: str) -> None:
         if self.errors_handled:
@@ -152,6 +166,7 @@ class Replay:
         model.knows_parameters &= not routing.MAKES_PARAMETERS.search(text)
         model.knows_ports &= not re.search("port|boundary|solver|script|macro", lowered)
         model.knows_units &= "units" not in lowered
+        model.knows_files &= not _FILE_SETTING.search(lowered)
         if "frequencyrange" in lowered:
             model.forms["solver"].latest.pop("frequencyrange", None)
 

@@ -15,7 +15,7 @@ _COSMETIC_METHODS = {
     r"|beginhide|endhide|wait",
     "solid": r"shapevisualization\w*|setuseindividualcolor|changeindividualcolor|version"
     r"|hide\w*|show\w*",
-    "component": r"new|hide\w*|show\w*",
+    "component": r"deleteallemptycomponents|hide\w*|show\w*",
     "curve": r"newcurve",
     "material": r"newfolder|changecolou?r|setunitinmaterial",
     "wire": r"newfolder",

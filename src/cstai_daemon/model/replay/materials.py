@@ -50,11 +50,11 @@ def material_named(model: Model, name: str, user: Call) -> Material:
 def read_material(name: str, whole: Form, model: Model) -> Material:
     form = _at_high_frequency(whole)
     kind = form.keyword("type", "normal")
-    if kind == "pec":
-        return Material(name=name, kind="pec")
-    if kind not in ("normal", "lossy metal"):
+    if kind not in ("normal", "pec", "lossy metal"):
         raise form["type"].refusal(f"the material {quote(name)} is neither Normal, PEC nor metal")
     whole.require_known()
+    if kind == "pec":
+        return Material(name=name, kind="pec")
     _require_plain(form)
     mu_r, conductivity = _number(form, 1.0, "mu", "mue"), _number(form, 0.0, "sigma", "kappa")
     epsilon_r = form.number("epsilon", 1.0) if kind == "normal" else 1.0

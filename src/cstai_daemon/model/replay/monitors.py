@@ -76,9 +76,8 @@ def _create(model: Model, form: Form, call: Call) -> None:
 
 def _frequency(form: Form) -> float | None:
     setting = form.last("monitorvalue", "frequency")
-    return (
-        setting.number() if setting and form.keyword("domain", "frequency") == "frequency" else None
-    )
+    is_single = form.keyword("domain", "frequency") == "frequency"
+    return setting.numbers(1)[0] if setting and is_single else None
 
 
 def _series(model: Model, call: Call) -> list[float]:

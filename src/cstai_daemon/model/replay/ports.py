@@ -85,6 +85,8 @@ def _creator(kind: str) -> FormHandler:
     def create(model: Model, form: Form, call: Call) -> None:
         first_free = max(model.ports, default=0) + 1
         number = _number(model, form["portnumber"]) if "portnumber" in form else first_free
+        if number < 1:
+            raise form["portnumber"].refusal("ports are numbered from 1")
         if number in model.ports:
             message = f"port {number} already exists; remove it first with Port.Delete"
             sure = model.knows_ports and (model.knows_names or model.in_edits)

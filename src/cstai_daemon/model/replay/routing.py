@@ -144,6 +144,9 @@ def _unknown_statement(target: str, model: Model, call: Call) -> None:
     model.depends.update(model.take_picks()[1], *(thing.depends for thing in things))
     model.knows_ports &= target in _ONLY_SHAPES or (target in OBJECTS and "port" not in target)
     model.knows_parameters &= not MAKES_PARAMETERS.search(call.written)
+    if not target:
+        message = f"cannot follow {quote(call.written)}; it goes to CST unchecked"
+        model.findings.warn(call.place, message)
     if target in OBJECTS or not target:
         raise call.refusal()
     # One refusal for the object, not one for each of its settings.

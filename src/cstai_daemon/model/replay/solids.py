@@ -41,6 +41,7 @@ def add_solid(model: Model, form: Form, build: Callable[[], Shape], depends: Nam
         if model.knows_names:
             raise VbaError(message)
         model.findings.refuse(model.doubt(form["name"], message))
+    model.components.add(name.rpartition(":")[0].casefold())
     origin = form.latest.get("material", form["name"])
     material = form.text("material", "Vacuum")
     model.solids[name] = Body(
@@ -160,6 +161,7 @@ def _reshape(model: Model, call: Call) -> None:
 def _rename(model: Model, old: str, new: str, call: Call) -> None:
     if new != old and new in model.solids:
         raise call.refusal(f"the solid {quote(new)} already exists")
+    model.components.add(new.rpartition(":")[0].casefold())
     model.solids[new] = model.solids.pop(old)
 
 
@@ -187,13 +189,27 @@ def _use_for_simulation(model: Model, call: Call) -> None:
     model.solids[name] = model.solids[name]._replace(simulated=call.flag(1))
 
 
+def _new_component(model: Model, call: Call) -> None:
+    model.components.add(call.text().casefold())
+
+
+def _component_members(model: Model, call: Call) -> list[str]:
+    """A misspelt name must not leave its solids in the model unnoticed."""
+    members, path = members_of(model, model.solids, call.text()), call.text().casefold() + "/"
+    if members or not model.knows_names or any(f"{c}/".startswith(path) for c in model.components):
+        return members
+    raise model.doubt(call, f"there is no component {quote(call.text())}")
+
+
 def _rename_component(model: Model, call: Call) -> None:
-    for name in members_of(model, model.solids, call.text()):
+    members = _component_members(model, call)
+    model.components.add(call.text(1).casefold())
+    for name in members:
         _rename(model, name, call.text(1) + name[len(call.text()) :], call)
 
 
 def _delete_component(model: Model, call: Call) -> None:
-    for name in members_of(model, model.solids, call.text()):
+    for name in _component_members(model, call):
         del model.solids[name]
 
 
@@ -243,6 +259,8 @@ OBJECTS = {
             **dict.fromkeys(_RESHAPING, _reshape),
         }
     ),
-    "component": CstObject({"rename": _rename_component, "delete": _delete_component}),
+    "component": CstObject(
+        {"new": _new_component, "rename": _rename_component, "delete": _delete_component}
+    ),
     "group": CstObject({"additem": _regroup, "removeitem": _regroup, "delete": _delete_group}),
 }

@@ -111,6 +111,8 @@ class Model:
     steps: Steps
     forms: dict[str, Form] = field(default_factory=lambda: defaultdict(Form))
     solids: dict[str, Body] = field(default_factory=dict)
+    components: set[str] = field(default_factory=set)
+    """Every component that has been named, in lower case: an empty one exists too."""
     wires: dict[str, Body] = field(default_factory=dict)
     curves: dict[str, Curve] = field(default_factory=dict)
     materials: dict[str, Form] = field(default_factory=dict)
@@ -133,6 +135,7 @@ class Model:
     knows_parameters: bool = True
     knows_units: bool = True
     knows_depends: bool = True
+    knows_files: bool = True
 
     @property
     def frame(self) -> Frame:

@@ -106,7 +106,9 @@ def _repeated(model: Model, form: Form, motion: Motion) -> Iterator[Motion]:
     """The motion of each copy, or the one motion of an object that is not copied."""
     total = motion
     count = round(form.number("repetitions", 1.0))
-    model.steps.spend(max(count, 0))
+    if count < 1:
+        raise form["repetitions"].refusal("it must be at least 1")
+    model.steps.spend(count)
     for repetition in range(1, count + 1):
         if form.flag("multipleobjects") or repetition == count:
             yield total

@@ -20,7 +20,7 @@ SI_FACTORS = {
 }
 _NEW_PROJECT = {"length": "mm", "frequency": "GHz"}
 _OTHER_QUANTITIES = methods(
-    "Time TemperatureUnit Voltage Current Resistance Conductance Capacitance Inductance"
+    "Time Temperature TemperatureUnit Voltage Current Resistance Conductance Capacitance Inductance"
 )
 
 
@@ -56,7 +56,10 @@ def _unit(quantity: str, call: Call, index: int) -> str:
 
 def _set(model: Model, call: Call) -> None:
     quantity = call.keyword() if call.method == "setunit" else call.method
-    model.forms["units"].latest["length" if quantity == "geometry" else quantity] = call
+    quantity = "length" if quantity == "geometry" else quantity
+    if quantity not in (*SI_FACTORS, *_OTHER_QUANTITIES):
+        raise call.refusal("there is no such quantity", 'Write "Length" or "Frequency".')
+    model.forms["units"].latest[quantity] = call
 
 
 OBJECTS = {

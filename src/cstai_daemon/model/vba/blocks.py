@@ -31,7 +31,7 @@ _JUMP = re.compile(
     r"((public|private)\s+)?(sub|function)\s|(goto|gosub|option)\s|end$|#", re.IGNORECASE
 )
 _PLACEHOLDER = re.compile(r"^(<.*>|\.\.\.|…)$|[{}]")
-_CONSTRUCT = re.compile(r"(with|if|elseif|for|next|do|loop|while|select|case|end)\b", re.IGNORECASE)
+_CONSTRUCT = re.compile(r"(?i)(with|if|else|elseif|for|next|do|loop|while|select|case|end)\b")
 
 
 def line_cost(line: Line) -> int:

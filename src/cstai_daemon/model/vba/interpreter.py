@@ -1,6 +1,6 @@
 """Runs a block's variables and control flow, and hands each call to a host."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from cstai_daemon.model.vba import syntax
@@ -25,7 +25,8 @@ class Host(Protocol):
     """The statement that is running."""
     errors_handled: bool
     """An `On Error` is in force."""
-    local_names: Container[str]
+    variables: Mapping[str, Value]
+    """Those of the block that is running."""
 
     def call(self, statement: Invoke, arguments: tuple[Value, ...], reads: set[str]) -> None:
         """`reads` are the host's own names that the arguments were computed from."""
@@ -48,13 +49,13 @@ class _Leave(Exception):
 def run_block(body: list[Step], host: Host) -> set[str]:
     """Returns the host's names that steered the block or went into its variables."""
     interpreter = _Interpreter(host)
-    host.errors_handled, host.local_names = False, interpreter.variables
+    host.errors_handled, host.variables = False, interpreter.variables
     try:
         interpreter.run(body)
     except _Leave:
         pass
     finally:
-        host.errors_handled, host.local_names = False, ()
+        host.errors_handled, host.variables = False, {}
     return interpreter.reads
 
 

@@ -10,6 +10,7 @@ STRING = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _CODE = re.compile(r"""(?:[^"']++|"[^"]*+"?)*+""")
 _REMARK = re.compile(r"(?:^|:)\s*rem(?:\s|$)", re.IGNORECASE)
 _SEPARATOR = re.compile(r":(?!=)[:\s]*|(?<![\w.])(then|else)\b", re.IGNORECASE)
+_ELSE_AND_STATEMENT = re.compile(r"else\s++(?!if\b)", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -50,20 +51,27 @@ def _split(line: Line) -> Iterator[Line]:
     def piece(start: int, end: int) -> Line:
         return Line(line.number, line.text[start:end].strip(), line.masked[start:end].strip())
 
-    start = open_ifs = 0
+    start, end_if = 0, Line(line.number, "End If", "End If")
+    has_else: list[bool] = []  # For each one-line If that is open.
     for found in _SEPARATOR.finditer(line.masked):
         word = (found[1] or ":").lower()
         if word == "then":
             head = piece(start, found.end())
-            open_ifs += head.text[:2].lower() == "if" and found.end() < len(line.text)
+            if head.text[:2].lower() == "if" and found.end() < len(line.text):
+                has_else.append(False)
             yield head
         elif word == ":":
             yield piece(start, found.start())
-        elif open_ifs:
+        elif has_else:
             yield piece(start, found.start())
+            while has_else and has_else.pop():  # An Else belongs to the nearest If without one.
+                yield end_if
+            has_else.append(True)
             yield piece(found.start(), found.end())
+        elif _ELSE_AND_STATEMENT.match(line.masked, start):
+            yield piece(start, found.end())
         else:
             continue
         start = found.end()
     yield piece(start, len(line.text))
-    yield from [Line(line.number, "End If", "End If")] * open_ifs
+    yield from [end_if] * len(has_else)

@@ -23,8 +23,7 @@ _CONVERSIONS: dict[str, Callable[[Value], Value]] = {
     "boolean": to_flag,
     "double": to_number,
     "single": to_number,
-    "integer": lambda value: float(to_integer(value)),
-    "long": lambda value: float(to_integer(value)),
+    **dict.fromkeys(("byte", "integer", "long"), lambda value: float(to_integer(value))),
 }
 
 
