@@ -144,3 +144,9 @@ def test_touchstone_keeps_mode_impedances_and_says_what_was_not_solved(analyst, 
     again = analyst(tmp_path / path)
     assert again.observables["floquet_channels"] == analysis.observables["floquet_channels"]
     assert again.columns["a_max"] == pytest.approx(2 * 0.8 * 0.2)
+
+
+def test_the_channels_own_mode_lights_the_cell(analyst, cell):
+    solved = cell({"Zmax(1),Zmax(1)": 1.0, "Zmax(2),Zmax(2)": 0.5})
+    row = analyst.of_solved(solved, channel="SZmax(2),Zmax(2)").columns
+    assert (row["incident_mode"], row["a_max"]) == ("Zmax(2)", 0.75)

@@ -78,6 +78,33 @@ def test_a_dip_that_never_climbs_to_half_power_has_a_frequency_but_no_q(analyst,
     assert "no width" in analysis.unresolved[0]
 
 
+def test_a_deep_dip_that_the_band_cuts_short_keeps_its_frequency(analyst, tmp_path):
+    analysis = analyst(touchstone(tmp_path / "a.s1p", F, rlc_s11(F, 3.49)))
+    assert analysis.columns["f0_ghz"] == pytest.approx(3.49, abs=1e-5)
+    assert "resonates at 3.49 GHz" in analysis.unresolved[0]
+    legacy = analysis.observables["resonance"]
+    assert legacy["validity_failures"] == ["NO_RIGHT_HALF_LEVEL_CROSSING"]
+    assert legacy["INTERPOLATED_F0"] is None
+
+
+def test_a_dip_that_a_lower_end_hides_is_pointed_out(analyst, tmp_path):
+    s11 = rlc_s11(F, 2, resistance_ohm=30) * rlc_s11(F, 3.501)
+    assert "at 2 GHz" in analyst(touchstone(tmp_path / "a.s1p", F, s11)).unresolved[0]
+
+
+def test_a_width_that_spans_two_poles_is_not_passed_off_as_one(analyst, tmp_path, rlc):
+    path = touchstone(tmp_path / "a.s1p", F, rlc_s11(F, 2.48) * rlc_s11(F, 2.52))
+    assert "spans 2 resonances" in analyst(path).warnings[0]
+    assert analyst(rlc).warnings == ()
+
+
+@pytest.mark.parametrize(("delay_ns", "doubted"), [(200, False), (400, True), (800, True)])
+def test_a_delay_too_long_for_the_steps_is_doubted(analyst, tmp_path, delay_ns, doubted):
+    s21 = np.exp(-2j * np.pi * F * delay_ns)
+    warnings = analyst(touchstone(tmp_path / "a.s2p", F, [[0, s21], [s21, 0]])).warnings
+    assert any("group delay may be wrong" in each for each in warnings) == doubted
+
+
 def test_a_matched_lines_ripple_is_no_resonance(analyst, tmp_path):
     analysis = analyst(touchstone(tmp_path / "a.s1p", F, 1e-3 * np.sin(20 * F)))
     assert analysis.numerical_status == "UNRESOLVED"

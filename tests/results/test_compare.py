@@ -85,3 +85,14 @@ def test_what_is_not_comparable_is_refused(second_row, tmp_path, saved, name, te
     with pytest.raises(InputError, match=cause) as caught:
         second_row(touchstone(tmp_path / "a.s1p", F, 0.1), saved(text, name))
     assert caught.value.code == "SEMANTIC_COMPARISON_MISMATCH"
+
+
+def test_exported_curves_are_compared_within_the_window(second_row, saved):
+    first, second = saved(hash_style("VSWR1", 9, 2, 2), "a"), saved(hash_style("VSWR1", 2, 2, 3))
+    row = second_row(first, second, window_ghz=[2, 3]).columns
+    assert (row["common_low_ghz"], row["max_difference"]) == (2, 1)
+
+
+def test_a_null_on_a_coarser_grid_is_no_linear_difference(second_row, tmp_path):
+    paths = [touchstone(tmp_path / f"{n}.s1p", F[::n], F[::n] - 2.5) for n in (1, 100)]
+    assert second_row(*paths).columns["max_difference"] == pytest.approx(0, abs=1e-9)

@@ -138,3 +138,45 @@ def test_an_export_past_the_size_limit_is_refused_unread(analyst, saved):
 def test_a_missing_file_and_a_folder_are_named(analyst, tmp_path):
     assert "does not exist" in analyst.refusal(tmp_path / "absent.s2p").message
     assert analyst.refusal(tmp_path).code == "EXISTING_RESULT_NOT_FOUND"
+
+
+@pytest.mark.parametrize(
+    ("labels", "values", "column", "expected"),
+    [
+        ("S11 Real,S11 Imag", "-0.06,0.08", "s11_min_db", -20),
+        ("S1,1 [Re],S1,1 [Im]", "-0.06,0.08", "s11_min_db", -20),
+        ("s11_db,s11_ang", "-20,-90", "s11_phase_deg_at_1ghz", -90),
+        ("S11 (dB),S11 (°)", "-20,-2", "s11_phase_deg_at_1ghz", -2),
+        ("S11 50 ohm phase shifter (dB)", "-20", "s11_min_db", -20),
+        ("S11 VSWR", "1.1", "vswr_min", 1.1),
+        ("S11 Impedance (ohm)", "0.5", "curve_unit", "ohm"),
+        ("S21 Group Delay (ns)", "0.5", "curve_max", 0.5),
+        ("S21 Insertion Loss (dB)", "3", "insertion_loss_db", 3),
+        ("S11 Return Loss (dB)", "20", "s11_min_db", -20),
+        ("S11 Return Loss (dB)", "-20", "s11_min_db", -20),
+        ("Realized-Gain at 30 deg (dBic)", "4", "peak_realized_gain_dbi", 4),
+    ],
+)
+def test_an_analysers_labels_are_read_to_their_end(
+    analyst, saved, labels, values, column, expected
+):
+    row = analyst(saved(f"Freq (GHz),{labels}\n1.0,{values}"), frequencies_ghz=[1]).columns
+    assert row[column] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("labels", "values", "cause"),
+    [
+        ("Gain (dBd)", "-1", "another kind of dB"),
+        ("S11 Power", "0.01", "could be dB or linear"),
+        ("S11 (dB),S11 Phase", "-20,1.5", "degrees or radians"),
+    ],
+)
+def test_a_label_that_leaves_its_scale_in_doubt_is_refused(analyst, saved, labels, values, cause):
+    assert cause in analyst.refusal(saved(f"Freq (GHz),{labels}\n1.0,{values}")).message
+
+
+def test_an_exported_vswr_is_held_to_a_requirement_over_a_band(analyst, saved):
+    wanted = [{"name": "match", "quantity": "vswr", "band_ghz": [1.5, 3], "max": 2.5}]
+    row = analyst(saved(hash_style("VSWR1", 3, 1, 1.5)), requirements=wanted).columns
+    assert (row["match_pass"], row["match_margin"]) == (True, pytest.approx(0.5))

@@ -192,3 +192,19 @@ def test_a_linear_export_is_not_taken_for_db(analyst, saved):
     assert analyst(saved(export)).columns["peak_directivity_dbi"] == pytest.approx(
         13.0103, abs=1e-3
     )
+
+
+def test_two_cuts_give_both_widths_of_a_beam_that_squints(analyst, saved):
+    def total(theta, phi):
+        """Gaussian, 40 degrees wide at phi 0 and 60 at phi 90, where it leans by 4."""
+        x, y = (theta, 0) if phi == 0 else (0, theta)
+        return 8 - 3.0103 * ((x / 20) ** 2 + ((y - 4) / 30) ** 2)
+
+    directions = [(theta, phi) for phi in (0, 90) for theta in range(-90, 91)]
+    row = analyst(saved(text_export(directions, total))).columns
+    assert (row["hpbw_elevation_deg"], row["hpbw_cross_deg"]) == pytest.approx((40, 60), abs=0.05)
+
+
+def test_more_power_radiated_than_accepted_is_called_so(analyst, tmp_path):
+    analysis = analyst(ffs(tmp_path / "a.ffs", half_wave_dipole(), efficiency=1.3))
+    assert "efficiency of 1.3" in analysis.warnings[0]

@@ -125,3 +125,38 @@ def test_a_faulty_file_is_refused_by_cause_and_line(analyst, saved, text, cause)
 
 def test_too_many_ports_are_refused(analyst, saved):
     assert analyst.refusal(saved("# GHz S MA R 50\n1 0 0", "a.s9999p")).code == "LIMIT_EXCEEDED"
+
+
+AMPLIFIER = "1 0 0 10 0 0.01 0 0 0\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("# MHz S MA R 50\n# GHz S MA R 50\n", "line 2: a second option line"),
+        ("# GHz Z MA R 0\n", "needs a reference impedance"),
+        ("[Version] 2.0\n# GHz\n[Two-Port Data Order] 21-12\n", "21_12, 12_21"),
+        ("[Version] 2.0\n# GHz\n[Matrix Format] Diagonal\n", "full, lower, upper"),
+        ("[Version] 2.0\n# GHz\n[Reference] -50 50\n[Network Data]\n", "negative"),
+    ],
+)
+def test_a_header_that_could_be_misread_is_refused(analyst, saved, text, cause):
+    assert cause in analyst.refusal(saved(text + AMPLIFIER, "a.s2p")).message
+
+
+def test_an_unstated_port_order_is_named_where_it_matters(analyst, saved):
+    row = analyst(saved("[Version] 2.0\n# GHz S MA\n" + AMPLIFIER, "a.s2p")).columns
+    assert row["insertion_loss_db"] == pytest.approx(-20)
+    assert "[Two-Port Data Order] is missing" in analyst.inventory.warnings[0]
+
+
+def test_the_option_line_may_give_each_port_an_impedance(analyst, saved):
+    path = saved("# GHz S MA R 50 75\n# measured twice\n" + AMPLIFIER, "a.s2p")
+    assert analyst(path, channel="S22").columns["z_in_real_ohm"] == pytest.approx(75)
+
+
+@pytest.mark.parametrize(("definition", "expected"), [("traveling", 60), ("power", None)])
+def test_a_complex_reference_gives_no_wrong_impedance(analyst, tmp_path, definition, expected):
+    network = skrf.Network(f=[1e9], z=[[[60]]], z0=20 + 30j, s_def=definition)
+    network.write_touchstone(tmp_path / "a", write_z0=True)
+    assert analyst(tmp_path / "a.s1p").columns["z_in_real_ohm"] == pytest.approx(expected)

@@ -30,7 +30,7 @@ def analyse_point(
     outputs = Outputs(folder)
     if contents.network:
         figures.warnings += _write_touchstone(contents.network, outputs, stem)
-    _write_tables(figures, contents, outputs, stem)
+    _write_tables(figures, outputs, stem)
     for number, farfield in enumerate(solved.output.farfields, start=1):
         name = f"farfield_{number}"
         copy_atomic(
@@ -38,7 +38,7 @@ def analyse_point(
         )
     if spec.needs_farfield:
         figures.observables |= _radiator_observables(figures, contents, spec, outputs, stem)
-    for name, axes in point_plots(figures, contents.curve, spec) if spec.plots else ():
+    for name, axes in point_plots(figures, spec) if spec.plots else ():
         outputs.write_plot(stem, name, png(axes))
     observables = _merged(figures.observables, solved.output.observables)
     for farfield in solved.output.farfields:
@@ -68,12 +68,12 @@ def _write_touchstone(network: Network, outputs: Outputs, stem: str) -> list[str
     return [f"{names}: not solved, so the Touchstone file holds 0 there, and a comment says so"]
 
 
-def _write_tables(figures: Figures, contents: Contents, outputs: Outputs, stem: str) -> None:
+def _write_tables(figures: Figures, outputs: Outputs, stem: str) -> None:
     curves = None
     if figures.view:
         curves = tables.network_csv(figures.view)
-    elif contents.curve:
-        curves = tables.curve_csv(contents.curve)
+    elif figures.curve:
+        curves = tables.curve_csv(figures.curve)
     if curves:
         outputs.write("curves_csv", "TABLE", f"{stem}.csv", curves, "csv")
     if figures.pattern:

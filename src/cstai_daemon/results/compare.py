@@ -95,7 +95,9 @@ def _differences(reference: MainCurve, other: MainCurve, label: str) -> Columns:
     x = x[(x >= low) & (x <= high)]
     first, second = (np.interp(x, each.frequency_ghz, each.values) for each in (reference, other))
     if "(dB)" in reference.axis_label:
-        differences = {"_db": second - first, "": 10 ** (second / 20) - 10 ** (first / 20)}
+        # Interpolated in dB, a deep null would reach as far as its neighbouring samples.
+        linear = [np.interp(x, c.frequency_ghz, 10 ** (c.values / 20)) for c in (reference, other)]
+        differences = {"_db": second - first, "": linear[1] - linear[0]}
     elif "(dBi)" in reference.axis_label:
         differences = {"_db": second - first}
     elif "power" in reference.axis_label:

@@ -13,20 +13,24 @@ from cstai_daemon.results.analysis.exported_curve import curve_columns
 from cstai_daemon.results.analysis.questions import answer
 from cstai_daemon.results.analysis.summaries import network_observables
 from cstai_daemon.results.analysis.view import View, select
-from cstai_daemon.results.arrays import Columns
+from cstai_daemon.results.arrays import Columns, Complexes, power_of
 from cstai_daemon.results.contents import Contents, excitation_of
+from cstai_daemon.results.neutral import Curve
 from cstai_daemon.results.pattern import Pattern
 from cstai_daemon.results.preflight import MONITOR_TOLERANCE, frequency_faults
 from cstai_daemon.results.records import NumericalStatus
 from cstai_daemon.tasks.analysis import AnalysisSpec
 
 _LARGEST_PASSIVE_REFLECTION = 1.01
+_LARGEST_EFFICIENCY = 1.05
 _STEPS_IN_A_RESOLVED_WIDTH = 3
+_RISE_DEG, _LEAP_DEG = 30.0, 120.0
 
 
 @dataclass
 class Figures:
     view: View | None = None
+    curve: Curve | None = None
     pattern: Pattern | None = None
     beam: Beam | None = None
     columns: Columns = field(default_factory=dict)
@@ -38,7 +42,7 @@ class Figures:
 
 def compute_figures(contents: Contents, spec: AnalysisSpec, *, analyze: bool) -> Figures:
     _require_what_is_asked(contents, spec)
-    figures = Figures(view=select(contents.network, spec) if contents.network else None)
+    figures = Figures(select(contents.network, spec) if contents.network else None, contents.curve)
     if figures.view:
         figures.columns |= circuit_columns(figures.view, spec)
         figures.warnings += _network_warnings(figures.view, spec)
@@ -61,7 +65,9 @@ def compute_figures(contents: Contents, spec: AnalysisSpec, *, analyze: bool) ->
 
 def add_answers(figures: Figures, spec: AnalysisSpec, other_columns: Columns | None = None) -> None:
     """Measures and requirements come last, since a requirement may bound any column."""
-    answers, notes = answer(figures.view, spec, figures.columns | (other_columns or {}))
+    answers, notes = answer(
+        figures.view or figures.curve, spec, figures.columns | (other_columns or {})
+    )
     figures.columns |= answers
     figures.warnings += notes
 
@@ -89,7 +95,19 @@ def _network_warnings(view: View, spec: AnalysisSpec) -> list[str]:
         largest = np.abs(view.window.channels[view.reflection]).max()
         if largest > _LARGEST_PASSIVE_REFLECTION:
             notes.append(f"|{view.reflection}| reaches {largest:.3g}, which nothing passive does")
+    if view.transmission and _delay_is_in_doubt(view.window.channels[view.transmission]):
+        notes.append(
+            f"the phase of {view.transmission} rises with frequency or leaps between samples, so "
+            "its group delay may be wrong: the steps may be too wide, or the waves exp(-jwt)"
+        )
     return notes
+
+
+def _delay_is_in_doubt(waves: Complexes) -> bool:
+    """Judged in the pass band only: at a null the phase does leap."""
+    passes = power_of(waves) > power_of(waves).max() / 2
+    steps_deg = np.angle(waves[1:] * waves[:-1].conj(), deg=True)[passes[1:] & passes[:-1]]
+    return bool(steps_deg.sum() > _RISE_DEG or (np.abs(steps_deg) > _LEAP_DEG).any())
 
 
 def _add_resonances(figures: Figures, view: View, spec: AnalysisSpec) -> None:
@@ -106,18 +124,31 @@ def _add_resonances(figures: Figures, view: View, spec: AnalysisSpec) -> None:
         figures.columns[column] = [each["f0_ghz"] for each in listed]
         figures.observables["resonances"] += listed
     figures.status = "UNRESOLVED" if main.failures else "RESOLVED"
-    if main.failures:
-        advice = ""
-        if trace.kind == "dip" and figures.columns.get("peaks_ghz"):
-            advice = '; it has a peak, which "resonance_kind": "peak" measures'
-        reasons = ", ".join(main.failures)
-        figures.unresolved.append(f"no resonant {trace.kind} in {trace.name}: {reasons}{advice}")
+    if main.f0_ghz is None:
+        figures.unresolved.append(_why_no_resonance(trace, main, figures.observables["resonances"]))
     elif main.fwhm_ghz is None:
-        figures.unresolved.append(f"the resonance of {trace.name} has no width within the band")
+        figures.unresolved.append(
+            f"{trace.name} resonates at {main.f0_ghz:.5g} GHz, but has no width or Q: it does not "
+            "come halfway back on both sides within the band"
+        )
+    elif (count := resonance.resonances_in_width(trace)) > 1:
+        figures.warnings.append(f"fwhm_ghz spans {count} resonances, so q is not one resonator's")
     elif np.count_nonzero(np.abs(trace.frequency_ghz - main.sample_ghz) <= main.fwhm_ghz / 2) < (
         _STEPS_IN_A_RESOLVED_WIDTH
     ):
         figures.warnings.append("the resonance spans under three samples, so its Q is only a floor")
+
+
+def _why_no_resonance(
+    trace: resonance.Trace, main: resonance.Resonance, listed: list[dict[str, Any]]
+) -> str:
+    reason = f"no resonant {trace.kind} in {trace.name}: {', '.join(main.failures)}"
+    if others := [f"{each['f0_ghz']:.5g}" for each in listed if each["kind"] == trace.kind]:
+        at = ", ".join(others[:4])
+        return f"{reason}; it has lesser ones at {at} GHz, which spec.window_ghz can single out"
+    if listed and trace.kind == "dip":
+        return f'{reason}; it has a peak, which "resonance_kind": "peak" measures'
+    return reason
 
 
 def _add_farfields(figures: Figures, patterns: tuple[Pattern, ...], spec: AnalysisSpec) -> None:
@@ -132,6 +163,8 @@ def _add_farfields(figures: Figures, patterns: tuple[Pattern, ...], spec: Analys
         for each in patterns
     ]
     figures.warnings += pattern.warnings
+    if (efficiency := columns["radiation_efficiency"] or 0) > _LARGEST_EFFICIENCY:
+        figures.warnings.append(f"an efficiency of {efficiency:.3g} makes the gain too high")
     if not pattern.is_sphere:
         figures.warnings.append(
             "the far field is only a cut or a part of the sphere: each peak is its own maximum"

@@ -6,7 +6,7 @@ import numpy as np
 
 from cstai_daemon.results.analysis.quantities import quantity_of
 from cstai_daemon.results.analysis.resonance import trace_of
-from cstai_daemon.results.analysis.view import select
+from cstai_daemon.results.analysis.view import select, window_of
 from cstai_daemon.results.arrays import Reals
 from cstai_daemon.results.contents import Contents
 from cstai_daemon.results.neutral import Curve
@@ -29,7 +29,9 @@ def main_curve(contents: Contents, spec: AnalysisSpec) -> MainCurve | None:
         level_db = quantity_of(view.window, view.channel, "db")
         return MainCurve(f"{view.channel} (dB)", trace.frequency_ghz, level_db)
     if curve := contents.curve:
-        return MainCurve(axis_label(curve), np.array(curve.frequency_ghz), np.array(curve.values))
+        frequency_ghz, values = np.array(curve.frequency_ghz), np.array(curve.values)
+        window = window_of(frequency_ghz, spec)
+        return MainCurve(axis_label(curve), frequency_ghz[window], values[window])
     return None
 
 

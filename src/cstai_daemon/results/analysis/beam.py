@@ -61,14 +61,9 @@ def find_beam(pattern: Pattern) -> Beam:
     if pattern.is_sphere:
         cuts = _principal_cuts(pattern, theta_deg, phi_deg)
     elif len(pattern.theta_deg) == 1:
-        cuts = [
-            _sampled_cut(f"theta={theta_deg:g}", pattern.phi_deg, pattern.intensity[0], phi_deg)
-        ]
+        cuts = [_sampled_cut(f"theta={theta_deg:g}", pattern.phi_deg, pattern.intensity[0])]
     else:
-        planes = [phi_deg]
-        if theta_deg % 180 == 0:
-            planes += [phi for phi in pattern.phi_deg if phi == phi_deg + 90]
-        cuts = [_meridian_cut(pattern, theta_deg, phi) for phi in planes]
+        cuts = _meridian_cuts(pattern, theta_deg, phi_deg)
     return Beam((int(row), int(column)), theta_deg, phi_deg, tuple(cuts))
 
 
@@ -126,19 +121,28 @@ def _direction(theta_deg: float, phi_deg: float) -> Reals:
     return np.array([np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)])
 
 
-def _meridian_cut(pattern: Pattern, peak_theta_deg: float, phi_deg: float) -> Cut:
+def _meridian_cuts(pattern: Pattern, theta_deg: float, phi_deg: float) -> list[Cut]:
+    """The plane of the peak or, for a beam near the z axis, two planes at a right angle."""
+    if min(theta_deg, 180 - theta_deg) <= _BROADSIDE_DEG:
+        for planes in ((0, 90), (phi_deg % 90, phi_deg % 90 + 90)):
+            if all(np.isclose(pattern.phi_deg % 180, phi).any() for phi in planes):
+                return [_meridian_cut(pattern, phi) for phi in planes]
+    return [_meridian_cut(pattern, phi_deg)]
+
+
+def _meridian_cut(pattern: Pattern, phi_deg: float) -> Cut:
     """Along theta at one phi, and on over the poles at the opposite phi."""
     angles, values = [], []
     for sign, phi in ((1, phi_deg), (-1, (phi_deg + 180) % 360)):
         for column in np.flatnonzero(np.isclose(pattern.phi_deg, phi)):
             angles.append(sign * pattern.theta_deg)
             values.append(pattern.intensity[:, column])
-    name = f"phi={phi_deg:g}"
-    return _sampled_cut(name, np.concatenate(angles), np.concatenate(values), peak_theta_deg)
+    return _sampled_cut(f"phi={phi_deg:g}", np.concatenate(angles), np.concatenate(values))
 
 
-def _sampled_cut(name: str, angle_deg: Reals, intensity: Reals, peak_deg: float) -> Cut:
-    """The samples that follow each other from the peak, up to a gap or twice around."""
+def _sampled_cut(name: str, angle_deg: Reals, intensity: Reals) -> Cut:
+    """The samples that follow each other from the highest, up to a gap or twice around."""
+    peak_deg = float(angle_deg[np.nanargmax(intensity)])
     known = ~np.isnan(intensity)
     offset_deg, first = np.unique((angle_deg[known] - peak_deg) % 360, return_index=True)
     offset_deg = np.r_[offset_deg - 360, offset_deg, 360]
@@ -154,21 +158,25 @@ def _sampled_cut(name: str, angle_deg: Reals, intensity: Reals, peak_deg: float)
 
 def _side_lobe(pattern: Pattern, beam: Beam) -> float:
     """The highest local maximum that is not joined to the peak above half its power."""
-    if pattern.is_sphere:
-        values = pattern.intensity
-        padded = np.pad(np.pad(values, ((0, 0), (1, 1)), "wrap"), ((1, 1), (0, 0)), "edge")
-        around = sliding_window_view(padded, (3, 3)).max(axis=(2, 3))
-        around[[0, -1]] = around[[0, -1]].max(axis=1, keepdims=True)
-        main = _joined(values >= pattern.peak / 2, beam.index)
-    else:
-        cut = beam.main_cut
-        values = cut.intensity
-        # An end of the samples is not a lobe.
-        around = sliding_window_view(np.pad(values, 1, constant_values=np.inf), 3).max(axis=1)
-        left, right = cut.edges_deg
-        start, stop = left or cut.offset_deg[0], right or cut.offset_deg[-1]
-        main = (cut.offset_deg - start) % 360 <= stop - start
-    lobes = values[(values >= around) & ~main & (values > _FAINTEST_LOBE * pattern.peak)]
+    if not pattern.is_sphere:
+        return max(map(_side_lobe_in, beam.cuts))
+    values = pattern.intensity
+    padded = np.pad(np.pad(values, ((0, 0), (1, 1)), "wrap"), ((1, 1), (0, 0)), "edge")
+    around = sliding_window_view(padded, (3, 3)).max(axis=(2, 3))
+    around[[0, -1]] = around[[0, -1]].max(axis=1, keepdims=True)
+    return _highest_lobe(values, around, _joined(values >= pattern.peak / 2, beam.index))
+
+
+def _side_lobe_in(cut: Cut) -> float:
+    # An end of the samples is not a lobe.
+    around = sliding_window_view(np.pad(cut.intensity, 1, constant_values=np.inf), 3).max(axis=1)
+    left, right = cut.edges_deg
+    start, stop = left or cut.offset_deg[0], right or cut.offset_deg[-1]
+    return _highest_lobe(cut.intensity, around, (cut.offset_deg - start) % 360 <= stop - start)
+
+
+def _highest_lobe(values: Reals, around: Reals, main: NDArray[np.bool_]) -> float:
+    lobes = values[(values >= around) & ~main & (values > _FAINTEST_LOBE * values.max())]
     return float(lobes.max(initial=0))
 
 

@@ -36,7 +36,7 @@ def circuit_columns(view: View, spec: AnalysisSpec) -> Columns:
     return columns | _spots(view, spec.frequencies_ghz)
 
 
-def spot_value(network: Network, channel: ChannelId, quantity: str, at_ghz: float) -> float | None:
+def _spot_value(network: Network, channel: ChannelId, quantity: str, at_ghz: float) -> float | None:
     value = curves.value_at(network.frequency_ghz, quantity_of(network, channel, quantity), at_ghz)
     return finite(wrap_deg(value) if quantity == "phase" else value)
 
@@ -76,7 +76,7 @@ def _transmission(network: Network, channel: ChannelId) -> Columns:
         "passband_low_ghz": low,
         "passband_high_ghz": high,
         "passband_width_ghz": curves.width((low, high)),
-        "group_delay_ns": spot_value(network, channel, "group_delay_ns", centre_ghz),
+        "group_delay_ns": _spot_value(network, channel, "group_delay_ns", centre_ghz),
     }
 
 
@@ -114,7 +114,7 @@ def _spots(view: View, frequencies_ghz: tuple[float, ...]) -> Columns:
         (lit, _CELL_SPOTS),
     )
     return {
-        spot_column(figure, at_ghz): spot_value(view.whole, channel, quantity, at_ghz)
+        spot_column(figure, at_ghz): _spot_value(view.whole, channel, quantity, at_ghz)
         for at_ghz in frequencies_ghz
         for channel, figures in groups
         if channel

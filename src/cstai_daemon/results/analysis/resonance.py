@@ -1,6 +1,6 @@
 """Resonances: dips and peaks of a power curve, with their widths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ class Resonance:
     sample_ghz: float
     power: float
     failures: tuple[str, ...]
+    """CST_AI 2.0's reasons for an invalid resonance."""
     f0_ghz: float | None = None
     fwhm_ghz: float | None = None
 
@@ -68,9 +69,8 @@ def measure(frequency_ghz: Reals, power: Reals, noise: float, kind: str) -> Reso
     """The deepest dip or highest peak. Its width is taken halfway to the farther end sample."""
     y = power if kind == "dip" else -power
     lowest = int(y.argmin())
-    baseline = max(y[0], y[-1])
-    depth = baseline - y[lowest]
-    left, right = curves.edges_around(frequency_ghz, y, y[lowest] + depth / 2, lowest)
+    depth = max(y[0], y[-1]) - y[lowest]
+    left, right = curves.edges_around(frequency_ghz, y, _half_level(y), lowest)
     at_an_end = lowest in (0, len(y) - 1)
     checks = {
         "FEWER_THAN_THREE_SAMPLES": len(y) < 3,
@@ -89,15 +89,36 @@ def measure(frequency_ghz: Reals, power: Reals, noise: float, kind: str) -> Reso
     return Resonance(*sample, curves.vertex(frequency_ghz, y, lowest), curves.width((left, right)))
 
 
+def _half_level(y: Reals) -> float:
+    return float(y.min() + max(y[0], y[-1])) / 2
+
+
 def main_resonance(trace: Trace) -> Resonance:
-    """A channel's dip may climb halfway in magnitude but not in power. It then has no width."""
+    """One that stands out on both sides has a frequency, even if the band cuts off its width."""
     found = measure(trace.frequency_ghz, trace.power, trace.noise, trace.kind)
-    lacks_only_width = found.failures and all(name.endswith("CROSSING") for name in found.failures)
-    if lacks_only_width and trace.is_channel and not _of_magnitude(trace).failures:
-        sample = int(np.searchsorted(trace.frequency_ghz, found.sample_ghz))
-        f0_ghz = curves.vertex(trace.frequency_ghz, trace.power, sample)
-        return Resonance(found.sample_ghz, found.power, (), f0_ghz)
-    return found
+    if not found.failures or not all(name.endswith("CROSSING") for name in found.failures):
+        return found
+    if trace.is_channel and not _of_magnitude(trace).failures:
+        found = replace(found, failures=())
+    sample = int(np.searchsorted(trace.frequency_ghz, found.sample_ghz))
+    stands_out = any(each.start < sample < each.stop - 1 for each in _valleys(trace, trace.kind))
+    if found.failures and not stands_out:
+        return found
+    return replace(found, f0_ghz=curves.vertex(trace.frequency_ghz, trace.power, sample))
+
+
+def _valleys(trace: Trace, kind: str) -> list[slice]:
+    level_db = to_db(trace.power + trace.noise)
+    return curves.valleys(level_db if kind == "dip" else -level_db, _LISTED_PROMINENCE_DB)
+
+
+def resonances_in_width(trace: Trace) -> int:
+    """How many share the width of the main one, as the poles of a filter do."""
+    y = trace.power if trace.kind == "dip" else -trace.power
+    lowest = int(y.argmin())
+    low, high = curves.edges_around(trace.frequency_ghz, y, _half_level(y), lowest)
+    centres = (trace.frequency_ghz[each][y[each].argmin()] for each in _valleys(trace, trace.kind))
+    return sum(low < centre < high for centre in centres) if low and high else 0
 
 
 def _of_magnitude(trace: Trace) -> Resonance:
@@ -107,7 +128,7 @@ def _of_magnitude(trace: Trace) -> Resonance:
 def every_resonance(trace: Trace, kind: str) -> list[dict[str, Any]]:
     """The strongest, in order of frequency. Each is measured between its own two shoulders."""
     sign = 1 if kind == "dip" else -1
-    stretches = curves.valleys(sign * to_db(trace.power + trace.noise), _LISTED_PROMINENCE_DB)
+    stretches = _valleys(trace, kind)
     if not stretches and kind == trace.kind and not main_resonance(trace).failures:
         stretches = [slice(0, None)]  # A shallow main resonance is listed all the same.
     stretches.sort(key=lambda stretch: (sign * trace.power[stretch]).min())
@@ -131,7 +152,7 @@ def resonance_observable(trace: Trace, found: Resonance) -> dict[str, Any]:
     observable = {
         "FIXTURE_RESONANCE_VALID": not found.failures,
         "RAW_GRID_F0": found.sample_ghz,
-        "INTERPOLATED_F0": found.f0_ghz,
+        "INTERPOLATED_F0": None if found.failures else found.f0_ghz,
         "FWHM": found.fwhm_ghz,
         "Q_linewidth": found.q,
         "T_min": found.power**0.5 if trace.is_channel else found.power,

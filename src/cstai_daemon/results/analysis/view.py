@@ -68,7 +68,9 @@ def _incident_mode(network: Network, spec: AnalysisSpec) -> PortMode | None:
         raise InputError("OBSERVABLE_IDENTITY_ERROR", message)
     if not spec.needs_floquet and (spec.extract_mode or not excited or network.is_excerpt):
         return None
-    incident = parse_port(spec.incident_mode) if spec.incident_mode else excited[0]
+    lit = parse_channel(spec.channel).input if spec.channel else None
+    default = next((mode for mode in excited if mode == lit), excited[0])
+    incident = parse_port(spec.incident_mode) if spec.incident_mode else default
     if incident not in excited:
         raise network.missing(f"the incident mode {incident} was not excited")
     return incident

@@ -1,13 +1,15 @@
 """What the heading of a 1D export says: `S1,1 (3) [Magnitude]`, `S2,1/abs,dB` and the like."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from cstai_daemon.tasks.analysis import GHZ_PER_UNIT
 from cstai_daemon.tasks.channels import CHANNEL_PATTERN, parse_channel
 
 Part = Literal["magnitude", "real", "imag", "phase", "unstated"]
+_Name = TypeVar("_Name", bound=str)
 
 _LONGEST_LABEL = 300
 _LONGEST_HEADING = 100_000
@@ -20,20 +22,36 @@ _FREQUENCY = re.compile(
 _OTHER_AXIS = re.compile(r'[#"\s]*([a-z][\w.]{0,30} / [\w°.]{1,12})["\s;,]', re.IGNORECASE)
 # A quoted cell, or a bare one that ends at a tab, a semicolon or a run of spaces.
 _CELL = re.compile(r'"([^"]+)"|((?:\([^()]{0,200}\)|[^\s;",]|,(?!")| (?![\s"]))+)')
-_QUANTITIES = (
+# Within "S1,1" and "Z1(2),1(1)" a comma separates nothing.
+_COMMA_CELL = re.compile(
+    rf"(?:{CHANNEL_PATTERN}|\bZ\d,\d|\([^()]{{0,200}}\)|[^,])+", re.IGNORECASE | re.ASCII
+)
+# A run's parameters and a cut's angles say nothing of the quantity.
+_CIRCUMSTANCES = re.compile(r"\([^()]*=[^()]*\)|(?<![\w,])[\d.]+ ?(?:deg\w*|°)|solid angle")
+# What may be worked out from a channel, and is then no longer that channel.
+_DERIVED = (
     ("reference", r"ref\.? ?imp"),
-    ("vswr", r"^v?swr"),
-    ("other", r"efficiency"),
-    ("realized_gain", r"reali[sz]ed[ _]gain"),
+    ("vswr", r"\bv?swr"),
+    ("other", r"efficiency|delay"),
+    ("impedance", r"^z(?:in|\d+(?:,\d+)?)?\b|impedance|(?<!\d)(?<!\d )\bohms?\b"),
+)
+_GAINS = (
+    ("realized_gain", r"(?:reali[sz]ed|rlzd)\W{0,2}gain|gain\W{1,2}reali[sz]ed"),
     ("directivity", r"directivity"),
     ("gain", r"\bgain\b"),
-    ("impedance", r"^z(?:in|\d+(?:,\d+)?)?\b|impedance|\bohms?\b"),
 )
 _PARTS: tuple[tuple[Part, str], ...] = (
-    ("phase", r"(?:[/\[(] ?| )(?:phase|arg|angle in|deg)"),
-    ("imag", r"[/\[(] ?(?:im|imag|imaginary)\b"),
-    ("real", r"[/\[(] ?(?:re|real)\b"),
-    ("magnitude", r"[/\[(] ?(?:abs|mag|magnitude)\b"),
+    ("magnitude", r"\b(?:abs|mag|magnitude)\b"),
+    ("imag", r"\b(?:im|imag|imaginary)\b"),
+    ("real", r"\b(?:re|real)\b"),
+    ("phase", r"\b(?:phase|arg|ang|angle|deg|degrees?|rad|radians?)\b|°"),
+)
+_SCALES = (
+    ("db", r"(?<![a-z])db(?:i|ic)?(?![a-z])"),
+    ("another kind of dB", r"(?<![a-z])db[a-zµ]{1,3}(?![a-z])"),
+    ("radians", r"\brad(?:ians?)?[\])]?$"),
+    ("degrees", r"\bdeg|°"),
+    ("linear", r"\blin(?:ear)?\b"),
 )
 
 
@@ -44,12 +62,24 @@ class Label:
     """A channel's name, "reference" for its impedance, or one of `CURVE_QUANTITIES`."""
     part: Part = "unstated"
     scale: str | None = None
+    is_loss: bool = False
+    """Return loss and insertion loss are a channel's level with the other sign."""
+    is_bare: bool = True
+    """It has no word that could make it something other than a magnitude."""
 
 
 @dataclass(frozen=True)
 class Heading:
     unit: str | None = None
-    labels: tuple[Label, ...] = ()
+    rest: str = ""
+    """What follows the frequency's cell."""
+
+    def labels(self, count: int) -> list[Label]:
+        """CST's labels hold commas, so a comma separates only where `count` columns need it."""
+        cells = [quoted or bare for quoted, bare in _CELL.findall(self.rest)]
+        if len(cells) < count:
+            cells = [part[0] for cell in cells for part in _COMMA_CELL.finditer(cell)]
+        return [_read_label(cell.strip(" ,")) for cell in cells if cell.strip(" ,\t;")]
 
 
 def read_heading(text: str) -> Heading | None:
@@ -60,9 +90,7 @@ def read_heading(text: str) -> Heading | None:
     rest = re.sub('"+', '"', text[match.end() :][:_LONGEST_HEADING].strip())
     # The quote that closes the frequency's own cell, and the separator after it.
     rest = rest.lstrip('"') if '"' in match[0] else rest
-    cells = (quoted or bare for quoted, bare in _CELL.findall(rest.lstrip(" \t;,")))
-    labels = [_read_label(cell.strip(" ,")) for cell in cells if cell.strip(" ,\t;")]
-    return Heading(match[1] and match[1].lower(), tuple(labels))
+    return Heading(match[1] and match[1].lower(), rest.lstrip(" \t;,"))
 
 
 def other_axis(text: str) -> str | None:
@@ -73,17 +101,21 @@ def other_axis(text: str) -> str | None:
 
 def _read_label(cell: str) -> Label:
     text = cell[:_LONGEST_LABEL]
-    # A run's parameters, such as "(gain=2, phase=90)", say nothing of the quantity.
-    words = re.sub(r"\([^()]*=[^()]*\)", "", text.lower())
+    words = _CIRCUMSTANCES.sub("", text.lower().replace("_", " "))
     if channel := re.match(rf"\|?({CHANNEL_PATTERN})", words, re.IGNORECASE | re.ASCII):
-        quantity: str | None = str(parse_channel(channel[1]))
-    else:
-        quantity = next((name for name, sign in _QUANTITIES if re.search(sign, words)), None)
-    part: Part = next((part for part, sign in _PARTS if re.search(sign, words)), "unstated")
-    if re.search(r"(?<![a-z])dbi?(?![a-z])", words):
-        scale: str | None = "db"
-    elif re.search(r"(?<![a-z])rad(?:ians?)?[\])]?$", words):
-        scale = "radians"
-    else:
-        scale = "linear" if re.search(r"\blinear\b", words) else None
-    return Label(text, quantity, part, scale)
+        words = words[channel.end() :]
+    own = str(parse_channel(channel[1])) if channel else _first_found(_GAINS, words)
+    part = _first_found(_PARTS, words) or "unstated"
+    scale = _first_found(_SCALES, words)
+    return Label(
+        text,
+        _first_found(_DERIVED, words) or own,
+        "unstated" if (part, scale) == ("phase", "db") else part,
+        scale,
+        is_loss=bool(re.search(r"\bloss\b", words)),
+        is_bare=part == "magnitude" or not re.search("[a-z^²]", words),
+    )
+
+
+def _first_found(signs: Iterable[tuple[_Name, str]], words: str) -> _Name | None:
+    return next((name for name, sign in signs if re.search(sign, words)), None)

@@ -144,19 +144,24 @@ class _BlockReader:
             if last and same and (last.label.part, label.part) == ("real", "imag"):
                 traces[-1] = replace(last, imag=values)
             elif last and same and label.part == "phase" != last.label.part:
-                in_radians = label.scale == "radians"
-                traces[-1] = replace(last, phase_rad=values if in_radians else np.radians(values))
+                traces[-1] = replace(last, phase_rad=self._radians(label, values))
             else:
                 traces.append(_Trace(label, values))
         return traces
 
-    def _labels(self, count: int) -> tuple[Label, ...]:
-        labels = self.heading.labels
+    def _radians(self, label: Label, phase: Reals) -> Reals:
+        if label.scale not in ("radians", "degrees") and 0 < np.abs(phase).max() <= 2 * np.pi:
+            problem = f"'{label.text}' has no unit, and could be degrees or radians"
+            raise self.file.fault(problem, self.line, "Add (deg) or (rad) to its heading.")
+        return phase if label.scale == "radians" else np.radians(phase)
+
+    def _labels(self, count: int) -> list[Label]:
+        labels = self.heading.labels(count)
         if not any(label.quantity for label in labels) and self.stated.quantity and count <= 2:
             if self.stated.scale == "real_imag" and count == 2:
-                return Label(part="real"), Label(part="imag")
+                return [Label(part="real"), Label(part="imag")]
             if count == 1:
-                return labels if len(labels) == 1 else (Label(),)
+                return labels if len(labels) == 1 else [Label()]
         if not labels:
             raise self._unknown(f"the file does not say what its {count + 1} columns hold")
         if len(labels) != count:
@@ -199,9 +204,7 @@ class _BlockReader:
         if trace.imag is not None:
             waves = trace.values + 1j * trace.imag
         else:
-            passive = bool(trace.values.max() <= _LARGEST_PASSIVE_MAGNITUDE)
-            in_db = self._is_db(trace, could_be_linear=passive, notes=notes)
-            magnitude = 10 ** (trace.values / 20) if in_db else trace.values
+            magnitude = self._magnitude(trace, notes)
             waves = magnitude * np.exp(1j * (0 if trace.phase_rad is None else trace.phase_rad))
         channel = parse_channel(name)
         reference = trace.reference_ohm
@@ -218,6 +221,17 @@ class _BlockReader:
             is_excerpt=True,
         )
 
+    def _magnitude(self, trace: _Trace, notes: list[str]) -> Reals:
+        label, values = trace.label, trace.values
+        passive = label.is_bare and bool(values.max() <= _LARGEST_PASSIVE_MAGNITUDE)
+        if not self._is_db(trace, could_be_linear=passive and not label.is_loss, notes=notes):
+            return values
+        if label.is_loss and np.median(values) > 0:
+            values = -values
+        elif label.is_loss:
+            notes.append(f"'{label.text}' is negative, so it is read as a level and not as a loss")
+        return 10 ** (values / 20)
+
     def _is_db(self, trace: _Trace, *, could_be_linear: bool, notes: list[str]) -> bool:
         name = trace.label.quantity or self.stated.quantity
         scale = self._stated_scale(trace.label)
@@ -229,7 +243,7 @@ class _BlockReader:
             reason = "dB: it has negative values" if negative else "linear: it lies from 0 to 1"
             notes.append(f"{name} has no unit and is read as {reason}")
         if scale not in ("db", "linear"):
-            raise self._unknown(f"{name} is one column, so its scale must be dB or linear")
+            raise self._unknown(f"{name} must be in dB, dBi or linear, but is in {scale}")
         if scale == "linear" and negative:
             raise self._unknown(f"{name} is said to be linear, but has negative values")
         if scale == "db" and trace.values.max() > _LARGEST_DB:

@@ -17,6 +17,7 @@ from skrf.io.touchstone import Touchstone
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.results.formats.reading import Reading
 from cstai_daemon.results.formats.text import Line, TextFile, stated_parameters
+from cstai_daemon.results.formats.touchstone_options import Options, option_line, read_options
 from cstai_daemon.results.network import Network, Port, PortKind
 from cstai_daemon.tasks.analysis import GHZ_PER_UNIT
 from cstai_daemon.tasks.channels import ChannelId, PortMode, parse_port
@@ -26,10 +27,9 @@ SUFFIX = re.compile(r"\.(?:[syzgh](\d{1,6})p|ts)$", re.IGNORECASE)
 UNSOLVED_COMMENT = "Not solved, and written as 0:"
 NOMINAL_COMMENT = "R in the option line is nominal."
 
-_OPTIONS = {
-    "unit": tuple(GHZ_PER_UNIT),
-    "parameter": ("s", "y", "z", "g", "h"),
-    "format": ("ma", "db", "ri"),
+_KEYWORD_CHOICES = {
+    "two-port data order": ("21_12", "12_21"),
+    "matrix format": ("full", "lower", "upper"),
 }
 _NUMBERS_IN_A_NOISE_ROW = 5
 # CST's own port assignment, and ours.
@@ -60,30 +60,42 @@ def read_touchstone(file: TextFile) -> Reading:
             "there is no option line, so the units are unknown",
             hint="Put a line such as `# GHz S MA R 50` above the numbers.",
         )
-    options = _read_options(file, parts.options)
+    options = read_options(file, parts.options)
+    _check_keywords(file, parts)
     port_count = _port_count(file, parts)
     records, line_numbers = _records(file, parts, port_count)
-    if options["format"] == "ma":
+    if options.format == "ma":
         for record, number in zip(records, line_numbers, strict=True):
             if min(record[1::2]) < 0:
                 raise file.fault("a magnitude is negative: should MA be DB or RI?", number)
     parsed = _parse(file, parts, options, port_count, records)
-    frequency_ghz = parsed.f * GHZ_PER_UNIT[options["unit"]]
+    frequency_ghz = parsed.f * GHZ_PER_UNIT[options.unit]
     keep = file.ascending_rows(frequency_ghz, parsed.s, line_numbers)
     file.check_finite(parsed.z0, line_numbers)
 
     comments = "\n".join(parts.comments)
     nominal = NOMINAL_COMMENT.lower() in comments.lower() and not parts.impedances
+    # Power waves give another input impedance than the travelling waves of field solvers do.
+    power_waves = "uses the power definition" in comments.lower() and parsed.z0.imag.any()
     ports = {
-        label: Port(kind, None if nominal or not z0.any() else z0.astype(complex))
+        label: Port(kind, None if nominal or power_waves or not z0.any() else z0.astype(complex))
         for (label, kind), z0 in zip(
             _port_labels(comments, port_count), parsed.z0[keep].T, strict=True
         )
     }
     network, notes = _solved_network(Network(frequency_ghz[keep], ports, {}), parsed.s[keep], parts)
+    if power_waves:
+        notes += ("the waves are power waves of a complex reference, so no impedance is given",)
+    if _order_is_in_doubt(parts, parsed.s):
+        notes += ("[Two-Port Data Order] is missing, so S2,1 is taken to come before S1,2",)
     if "mixed-mode order" in parts.keywords:
         notes += (f"the ports are mixed-mode, in the order {' '.join(parsed.port_modes)}",)
     return Reading(network, parameters=stated_parameters(comments) or {}, warnings=notes)
+
+
+def _order_is_in_doubt(parts: _Parts, s: Any) -> bool:
+    unstated = "version" in parts.keywords and "two-port data order" not in parts.keywords
+    return unstated and s.shape[1] == 2 and not np.allclose(s[:, 0, 1], s[:, 1, 0], rtol=0.01)
 
 
 def _sort_lines(file: TextFile) -> _Parts:
@@ -99,11 +111,7 @@ def _sort_lines(file: TextFile) -> _Parts:
             in_impedances = bool(parts.data and (starts or goes_on))
             (parts.impedances if in_impedances else parts.comments).append(comment)
         elif text.lstrip('"').startswith("#"):
-            # Before the numbers, the last such line counts: a title may start with # too.
-            if not parts.data:
-                parts.options = Line(number, text)
-            elif parts.options and text.lower().split() != parts.options.text.lower().split():
-                raise file.fault("a second option line differs from the first", number)
+            parts.options = option_line(file, parts.options, Line(number, text))
         elif keyword := re.match(r"\[([^\]]*)\](.*)", text):
             section = " ".join(keyword[1].lower().split())
             parts.keywords[section] = keyword[2].replace(";", " ").strip().lower()
@@ -116,19 +124,24 @@ def _sort_lines(file: TextFile) -> _Parts:
     return parts
 
 
-def _read_options(file: TextFile, line: Line) -> dict[str, str]:
-    """Options come in any order, and each has a default."""
-    options = {"unit": "ghz", "parameter": "s", "format": "ma", "r": "50"}
-    text = re.sub(r"(?<=\d),(?=\d)", ".", line.text.lower())
-    words = iter(re.findall(r'[^\s#;,"]+', text))
-    for word in words:
-        if role := next((role for role, known in _OPTIONS.items() if word in known), None):
-            options[role] = word
-        elif word == "r" and re.fullmatch(r"\d[\d.e+-]*", ohm := next(words, "")):
-            options["r"] = ohm
-        else:
-            raise file.fault(f"{word[:20]!r} does not belong in the option line", line.number)
-    return options
+def _check_keywords(file: TextFile, parts: _Parts) -> None:
+    """scikit-rf takes any value that it does not know for one that it does."""
+    for name, choices in _KEYWORD_CHOICES.items():
+        if parts.keywords.get(name, choices[0]) not in choices:
+            raise file.fault(f"[{name.title()}] must be one of {', '.join(choices)}")
+
+
+def _reference_ohms(file: TextFile, parts: _Parts, options: Options, ports: int) -> list[float]:
+    """One for each port."""
+    ohms, line = options.ohms * (ports if len(options.ohms) == 1 else 1), options.line
+    if parts.references:
+        ohms = [ohm for each in parts.references for ohm in file.row(each)]
+        line = parts.references[0].number
+    if len(ohms) != ports or min(ohms) < 0:
+        raise file.fault(f"the reference needs {ports} impedances, none of them negative", line)
+    if options.parameter != "s" and min(ohms) == 0:
+        raise file.fault(f"{options.parameter.upper()} data needs a reference impedance", line)
+    return ohms
 
 
 def _port_count(file: TextFile, parts: _Parts) -> int:
@@ -185,27 +198,23 @@ def _records(file: TextFile, parts: _Parts, ports: int) -> tuple[list[list[float
 
 
 def _parse(
-    file: TextFile, parts: _Parts, options: dict[str, str], ports: int, records: list[list[float]]
+    file: TextFile, parts: _Parts, options: Options, ports: int, records: list[list[float]]
 ) -> Any:
     """scikit-rf's reading, with `f` still in the file's unit."""
     keywords: dict[str, str] = {
         name: parts.keywords[name]
-        for name in ("two-port data order", "matrix format", "mixed-mode order")
+        for name in (*_KEYWORD_CHOICES, "mixed-mode order")
         if name in parts.keywords
     }
     if keywords.get("matrix format", "full") != "full":
         keywords["two-port data order"] = "12_21"  # Else it mirrors the half that is not there.
-    if parts.references:
-        ohms = [ohm for line in parts.references for ohm in file.row(line)]
-        if len(ohms) != ports:
-            raise file.fault(f"[Reference] needs {ports} impedances", parts.references[0].number)
-        keywords["reference"] = " ".join(map(repr, ohms))
+    ohms = _reference_ohms(file, parts, options, ports)
     # Version 1 stores Y, Z, G and H divided by R, which is the same as R = 1.
-    normalised = "version" not in parts.keywords and options["parameter"] != "s"
-    resistance = "1" if normalised else options["r"]
+    normalised = "version" not in parts.keywords and options.parameter != "s"
+    keywords["reference"] = " ".join(map(repr, [1.0] * ports if normalised else ohms))
     lines = [
         "[Version] 2.0",
-        f"# hz {options['parameter']} {options['format']} r {resistance}",
+        f"# hz {options.parameter} {options.format} r 1",
         f"[Number of Ports] {ports}",
         *(f"[{name}] {value}" for name, value in keywords.items()),
         "[Network Data]",
@@ -218,7 +227,7 @@ def _parse(
         with warnings.catch_warnings(action="ignore"):
             parsed = Touchstone(stream)
             if normalised:
-                parsed.z0 = parsed.z0 * float(options["r"])
+                parsed.z0 = parsed.z0 * ohms
     except (ValueError, IndexError, TypeError, AssertionError, np.linalg.LinAlgError) as error:
         raise file.fault(f"not valid Touchstone: {str(error)[:200]}") from None
     if parsed.z0.shape != parsed.s.shape[:2]:

@@ -27,9 +27,7 @@ _SMITH_CIRCLES = (0.2, 0.5, 1.0, 2.0, 5.0)
 _POLAR_RANGE_DB = 40
 
 
-def point_plots(
-    figures: Figures, curve: Curve | None, spec: AnalysisSpec
-) -> Iterator[tuple[str, Axes]]:
+def point_plots(figures: Figures, spec: AnalysisSpec) -> Iterator[tuple[str, Axes]]:
     """Each plot with the name of its kind, the main one first."""
     view, pattern, beam = figures.view, figures.pattern, figures.beam
     if pattern and beam and spec.needs_farfield:
@@ -42,8 +40,8 @@ def point_plots(
         yield "smith", _smith(view.window, view.reflection, figures.columns)
     if pattern and beam and not spec.needs_farfield:
         yield "polar", _polar(pattern, beam)
-    if curve:
-        yield "curve", _curve(curve, spec)
+    if figures.curve:
+        yield "curve", _curve(figures.curve, spec)
 
 
 def _magnitude(view: View, columns: Columns, spec: AnalysisSpec) -> Axes:
