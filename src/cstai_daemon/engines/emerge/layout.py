@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from cstai_daemon.core.errors import EngineError
 from cstai_daemon.model.geometry import (
+    Box,
     DiscretePort,
     Face,
     FloquetPort,
@@ -145,6 +146,13 @@ def part_name(part: DiscretePort | LumpedElement) -> str:
     return f"lumped element '{part.name}'"
 
 
+def tube_radius_m(part: DiscretePort | LumpedElement, geometry: Geometry) -> float:
+    """A bare line has no inductance but what a mesh gives it. This gives about what CST's does."""
+    if isinstance(part, DiscretePort) and part.radius_m > 0:
+        return part.radius_m
+    return min(math.dist(part.start_m, part.end_m) / 7, shortest_wavelength_m(geometry) / 200)
+
+
 def ends_m(port: DiscretePort | WaveguidePort) -> tuple[Vector, Vector]:
     if isinstance(port, DiscretePort):
         return port.start_m, port.end_m
@@ -154,6 +162,14 @@ def ends_m(port: DiscretePort | WaveguidePort) -> tuple[Vector, Vector]:
 def port_corners(geometry: Geometry) -> list[tuple[Vector, Vector]]:
     """Two opposite corners of each port that has a place of its own."""
     return [ends_m(port) for port in geometry.ports if not isinstance(port, FloquetPort)]
+
+
+def lid(port: WaveguidePort, geometry: Geometry) -> Box:
+    """The space behind a waveguide port that is left out of the mesh."""
+    axis, side = face_axis(port.face)
+    low, high = list(port.low_m), list(port.high_m)
+    (high if side > 0 else low)[axis] += side * shortest_wavelength_m(geometry) / 30
+    return Box((low[0], low[1], low[2]), (high[0], high[1], high[2]))
 
 
 def mirrors(geometry: Geometry) -> list[Mirror]:

@@ -19,6 +19,7 @@ Entity = tuple[int, int]
 """A dimension and a gmsh tag."""
 
 _WIRE_SIDES = 6
+_CABLE_SIDES = 8
 _ROUND_SIDES = (12, 48)
 # Polygons whose radii are closer than this would cross, unless they have the same corners.
 _CLOSE_RADII = 1.15
@@ -125,8 +126,8 @@ def _count_sides(
         for radius in sorted({span[0] for span in family}, reverse=True):
             if radius * _CLOSE_RADII < previous:
                 sides = int(np.clip(4 * math.ceil(math.pi * radius / side / 2), *_ROUND_SIDES))
-                if radius < side / 4 and not coaxial:
-                    sides = _WIRE_SIDES
+                if radius < side / 4:
+                    sides = _CABLE_SIDES if coaxial else _WIRE_SIDES
             counts[line, radius], previous = sides, radius
     return counts
 

@@ -55,9 +55,22 @@ class Domain:
         for face in self.faces(*others):
             conducting &= ~mesh.wall(*self.plane(face))
         for port in layout.waveguide_ports(self.geometry):
-            conducting &= ~self.port_triangles(mesh, port)
+            conducting &= ~self._behind(mesh, port)
         conducting[mesh.metal_triangles] = True
         return conducting
+
+    def _behind(self, mesh: Mesh, port: WaveguidePort) -> Array:
+        """The triangles of the opening and around the space behind it. As in CST the rim is a
+        magnetic wall, which does not short a strip that touches it.
+        """
+        lid = layout.lid(port, self.geometry)
+        bounds_m = np.array([lid.low_m, lid.high_m])
+        axis, side = layout.face_axis(port.face)
+        if abs(self.plane(port.face)[1] - port.low_m[axis]) < mesh.tolerance_m:
+            bounds_m[int(side > 0), axis] = side * np.inf  # Right through the absorber.
+        slack_m = 10 * mesh.tolerance_m
+        within = (mesh.nodes > bounds_m[0] - slack_m) & (mesh.nodes < bounds_m[1] + slack_m)
+        return np.asarray(within.all(axis=1)[mesh.triangles].all(axis=1))
 
 
 def enclose(geometry: Geometry, solids_m: Array) -> Domain:

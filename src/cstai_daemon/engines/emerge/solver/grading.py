@@ -21,7 +21,9 @@ _MAX_LAYERS = 5
 _SLACK = 2.0
 # The blunter the wedge, the weaker the singularity, and the thicker its first layer may be.
 _WEDGES_RAD = np.radians([210, 240, 270, 360])
-_THICKNESS = (40, 28, 2, 1)
+_IN_WIDTHS = (20, 14, 1, 0.5)
+# But a round conductor needs a layer within the gap, as in a coaxial line.
+_IN_GAPS = (1.2, 1.2, 2, 1)
 
 
 def grade(mesh: Mesh, domain: Domain, layer_features: float) -> Mesh:
@@ -46,10 +48,11 @@ def grade(mesh: Mesh, domain: Domain, layer_features: float) -> Mesh:
 
 
 def _first_layer(mesh: Mesh, domain: Domain, sharp: SharpEdges) -> Array:
-    factor = np.full(len(mesh.nodes), np.inf)
-    by_edge = np.interp(sharp.wedge_rad, _WEDGES_RAD, _THICKNESS)
-    np.minimum.at(factor, mesh.edges[sharp.edges], by_edge[:, None])
-    thickness_m: Array = factor * np.minimum(sharp.width_m / 2, sharp.gap_m)
+    ends = mesh.edges[sharp.edges]
+    thickness_m: Array = np.full(len(mesh.nodes), np.inf)
+    for factors, lengths_m in ((_IN_WIDTHS, sharp.width_m), (_IN_GAPS, sharp.gap_m)):
+        factor = np.interp(sharp.wedge_rad, _WEDGES_RAD, factors)
+        np.minimum.at(thickness_m, ends, factor[:, None] * lengths_m[ends])
     for axis in layout.periodic_axes(domain.geometry):
         image = mesh.periodic_image(axis, *domain.box_m[axis])
         np.minimum.at(thickness_m, image, thickness_m.copy())

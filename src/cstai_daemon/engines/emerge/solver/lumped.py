@@ -41,7 +41,7 @@ def lumped_modes(space: Space, domain: Domain, warnings: list[str]) -> Iterator[
             continue  # The image of another element.
         share = 0.5 ** sum(abs(height.mean()) <= 10 for height in heights)
         first, last = (_contact(mesh, metal, planes, part, end, warnings) for end in ends)
-        strands = [[first, *strand, last] for strand in _strands(part, ends)]
+        strands = [[first, *strand, last] for strand in _strands(domain, part, ends)]
         pieces = [
             piece
             for strand in strands
@@ -82,14 +82,16 @@ def _siemens(part: LumpedElement, k: Array) -> Array:
     return np.asarray(sum(1 / ohm for ohm in ohms) + np.full(len(k), 1e-12 + 0j))
 
 
-def _strands(part: DiscretePort | LumpedElement, ends: Array) -> list[list[Array]]:
-    """A port with a radius carries its current on a tube of that radius."""
-    if not isinstance(part, DiscretePort) or part.radius_m <= 0:
-        return [list(ends)]
+def _strands(domain: Domain, part: DiscretePort | LumpedElement, ends: Array) -> list[list[Array]]:
+    """Paths that together make a tube, flattened where it would leave the domain."""
+    radius_m = layout.tube_radius_m(part, domain.geometry)
+    low_m, high_m = domain.box_m.T.copy()
+    for plane in layout.mirrors(domain.geometry):
+        low_m[plane.axis] = 2 * plane.position_m - high_m[plane.axis]
     first, second = across((ends[1] - ends[0]) / np.linalg.norm(ends[1] - ends[0]))
     angles = 2 * np.pi * np.arange(_STRANDS) / _STRANDS
-    offsets = [part.radius_m * (np.cos(a) * first + np.sin(a) * second) for a in angles]
-    return [[ends[0], *(ends + offset), ends[1]] for offset in offsets]
+    offsets = [radius_m * (np.cos(a) * first + np.sin(a) * second) for a in angles]
+    return [[ends[0], *np.clip(ends + offset, low_m, high_m), ends[1]] for offset in offsets]
 
 
 def _reflect(point: Array, plane: layout.Mirror) -> Array:

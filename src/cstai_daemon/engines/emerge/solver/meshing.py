@@ -18,7 +18,7 @@ from cstai_daemon.engines.emerge.solver.grading import grade
 from cstai_daemon.engines.emerge.solver.library import Array
 from cstai_daemon.engines.emerge.solver.mesh import Mesh
 from cstai_daemon.engines.emerge.solver.regions import Regions, cut_regions
-from cstai_daemon.model.geometry import DiscretePort, Geometry
+from cstai_daemon.model.geometry import Geometry, Material
 
 # Element size gained for each unit of distance from a refined curve.
 _GROWTH = 0.9
@@ -26,6 +26,8 @@ _GROWTH = 0.9
 _EDGE_RANGE = 30
 # A conductor with no neighbour is meshed as if it had one this many of its widths away.
 _FAR_WIDTHS = 12
+# The facets of a round conductor meet bluntly, and may have this many times longer elements.
+_BLUNT_ALLOWANCE = np.radians([226, 239]), (4.0, 1.0)
 _ELEMENTS_ACROSS_PORT = 3
 # For surfaces frontal or plain Delaunay, or MeshAdapt; for volumes Delaunay, or HXT.
 _ALGORITHMS = ((6, 1), (5, 1), (6, 10), (1, 10))
@@ -91,21 +93,27 @@ def _growing_from(distance: int, size: float) -> int:
     )
 
 
+def _length_scale_m(regions: Regions, material: Material) -> float:
+    """The wavelength, unless the whole domain is smaller: static fields need elements too."""
+    domain = regions.domain
+    across_m = 1.5 * float(np.ptp(domain.box_m, axis=1).max())
+    return min(layout.shortest_wavelength_m(domain.geometry, material), across_m)
+
+
 def _volume_sizes(regions: Regions, fineness: layout.Fineness) -> Iterator[int]:
     for material in dict.fromkeys(regions.volumes.values()):
-        wavelength_m = layout.shortest_wavelength_m(regions.domain.geometry, material)
+        wavelength_m = _length_scale_m(regions, material)
         tags = [tag for tag, filling in regions.volumes.items() if filling == material]
         size = fineness.cell_wavelengths * wavelength_m * regions.scale
         yield _field("Constant", VolumesList=tags, VIn=size)
 
 
 def _port_sizes(regions: Regions) -> Iterator[int]:
-    """The same at every accuracy: around a bare line, element size sets the inductance."""
     geometry = regions.domain.geometry
     for part in layout.two_point_parts(geometry):
         start, end = np.array([part.start_m, part.end_m]) * regions.scale
         length = float(np.linalg.norm(end - start))
-        radius = part.radius_m * regions.scale if isinstance(part, DiscretePort) else 0.0
+        radius = layout.tube_radius_m(part, geometry) * regions.scale
         size = min(length, max(length / 2, 2 * radius))
         for point in np.linspace(start, end, 3):
             yield _near_box(point, point, size)
@@ -125,10 +133,8 @@ def _edge_sizes(mesh: Mesh, regions: Regions, fineness: layout.Fineness) -> list
     sharp = find_sharp_edges(mesh, regions.domain)
     if not len(sharp.edges):
         return []
-    geometry = regions.domain.geometry
     wavelengths_m = [
-        math.inf if layout.is_metal(m) else layout.shortest_wavelength_m(geometry, m)
-        for m in mesh.materials
+        math.inf if layout.is_metal(m) else _length_scale_m(regions, m) for m in mesh.materials
     ]
     shortest_m = np.full(len(mesh.edges), np.inf)
     np.minimum.at(shortest_m, mesh.tet_edges, np.take(wavelengths_m, mesh.tet_material)[:, None])
@@ -137,6 +143,7 @@ def _edge_sizes(mesh: Mesh, regions: Regions, fineness: layout.Fineness) -> list
     widths_m = sharp.width_m[mesh.edges[sharp.edges]].max(axis=1)
     gaps_m = np.minimum(sharp.gap_m[mesh.edges[sharp.edges]].min(axis=1), _FAR_WIDTHS * widths_m)
     wanted_m = fineness.edge_features * np.sqrt(widths_m * gaps_m)
+    wanted_m *= np.interp(sharp.wedge_rad, *_BLUNT_ALLOWANCE)
     sizes = np.clip(wanted_m, longest_m / _EDGE_RANGE, longest_m) * regions.scale
 
     # gmsh's nodes are known to us by position only, and scaling is exact both ways round.

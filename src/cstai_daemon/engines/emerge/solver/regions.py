@@ -10,7 +10,7 @@ from cstai_daemon.engines.emerge import layout
 from cstai_daemon.engines.emerge.solver.cad import Builder, Entity
 from cstai_daemon.engines.emerge.solver.domain import Domain, enclose
 from cstai_daemon.engines.emerge.solver.library import Array
-from cstai_daemon.model.geometry import Box, Geometry, Material, Solid, WaveguidePort
+from cstai_daemon.model.geometry import Box, Geometry, Material, Solid
 from cstai_daemon.model.shapes import bounding_box
 
 # OpenCASCADE merges what is closer than 1e-7 of its units, whatever they are.
@@ -42,9 +42,11 @@ def cut_regions(geometry: Geometry, side_m: float) -> Regions:
     ]
     domain = enclose(geometry, np.vstack([np.empty((0, 3)), *spans]))
     box = builder.build(Box(*map(tuple, domain.box_m.T.tolist())))
-    backs = [e for p in layout.waveguide_ports(geometry) for e in builder.build(_back(p, geometry))]
+    # Cutting out the lids also draws each port's outline on what lies before it.
+    ports = layout.waveguide_ports(geometry)
+    lids = [entity for port in ports for entity in builder.build(layout.lid(port, geometry))]
     neighbours = _neighbours(bodies, domain, scale)
-    inside, behind_ports, _, *pieces = _fragment([box, backs, neighbours, *bodies])
+    inside, behind_ports, _, *pieces = _fragment([box, lids, neighbours, *bodies])
 
     warnings: list[str] = []
     owners = _owners(geometry, pieces, warnings)
@@ -94,14 +96,6 @@ def _outer_bounds(solid: Solid) -> Array:
     box = bounding_box(solid.shape)
     room_m = 0.06 * np.subtract(box.high_m, box.low_m)
     return np.array([box.low_m - room_m, box.high_m + room_m])
-
-
-def _back(port: WaveguidePort, geometry: Geometry) -> Box:
-    """A closed lid behind the port, which also draws the port's outline on what lies before it."""
-    axis, side = layout.face_axis(port.face)
-    low, high = list(port.low_m), list(port.high_m)
-    (high if side > 0 else low)[axis] += side * layout.shortest_wavelength_m(geometry) / 30
-    return Box((low[0], low[1], low[2]), (high[0], high[1], high[2]))
 
 
 def _neighbours(bodies: list[list[Entity]], domain: Domain, scale: float) -> list[Entity]:

@@ -68,7 +68,7 @@ class ReducedModel:
             # A sharp resonance can hide between the probes, so this takes in every sample.
             change = np.abs(self._solve(k)[1] - self._solve(k, steps_back=2)[1]).max(axis=(1, 2))
             probes = np.append(probes, k[change.argmax()])
-            settled = bool(change.max() < TOLERANCE / 5)
+            settled = bool(change.max() < TOLERANCE / 2)
             # The hardest test is where the model was last in doubt, away from what it has seen.
             distance = np.abs(k[:, None] - anchors).min(axis=1)
             anchor = float(k[np.argmax((change + 1e-12) * distance)])
@@ -92,7 +92,7 @@ class ReducedModel:
             before, curve = curve, self._solve(probes)[1]
             moved = np.abs(curve - before).max(axis=(1, 2))
             change, recent = moved, np.maximum(change, moved)
-            if recent.max() < TOLERANCE / 5:
+            if recent.max() < TOLERANCE / 2:
                 return
 
     def _correct(self, k: float) -> tuple[Array, Array]:

@@ -1,0 +1,113 @@
+"""The rows of the table in docs/emerge.md, in its order."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import skrf
+
+from tests.engines.emerge.structures import LIGHT_M_PER_S, slab, worst
+from tests.support.guides import block, brick, guide_task
+from validation.bench import Bench, Finding, near
+
+
+def _fixture(bench: Bench, example: str) -> dict[str, Any]:
+    return bench.example(example)["spec"]["fixture_definition"]
+
+
+def _lowest_ghz(network: skrf.Network, output: int, driven: int) -> float:
+    return float(network.f[np.abs(network.s[:, output, driven]).argmin()] / 1e9)
+
+
+def dielectric_slab(bench: Bench) -> Iterator[Finding]:
+    """5 mm of eps_r 4 over 8-18 GHz. The ports are a quarter wave at 13 GHz from its faces."""
+    cell = _fixture(bench, "cross_cell_sweep")["command_blocks"]
+    blocks = {name: code for name, code in cell.items() if "cell" not in name} | {
+        "define frequency range": 'Solver.FrequencyRange "8", "18"',
+        "material": block("Material", "Create", Name="glass", Type="Normal", Epsilon=4),
+        "component": 'Component.New "c"',
+        "slab": brick("slab", "glass", (-2, 2), (-2, 2), (0, 5)),
+    }
+    for theta in (0, 30):
+        row = bench.solve({"parameters": {"theta": theta}, "command_blocks": blocks})
+        network = skrf.Network(row["touchstone"])
+        k = 2 * np.pi * network.f / LIGHT_M_PER_S
+        air = np.exp(-2j * k * np.cos(np.radians(theta)) * LIGHT_M_PER_S / 13e9 / 4)
+        for mode, name in enumerate(("TE", "TM")):
+            r, t = slab(k, 5e-3, 4, theta, mode + 1)
+            column = np.zeros((len(k), 4), dtype=complex)
+            column[:, mode], column[:, mode + 2] = r * air, t * air
+            error = worst(network.s[:, :, mode], column)
+            case = f"dielectric slab, {theta} degrees, {name}"
+            yield Finding(case, "0.01 of Fabry-Perot, complex S", f"{error:.4f}", error <= 0.01)
+
+
+def cross(bench: Bench) -> Iterator[Finding]:
+    network = skrf.Network(bench.solve(_fixture(bench, "cross_cell_sweep"))["touchstone"])
+    case = "cross, 7 x 1 mm in a period of 10 mm"
+    yield near(case, _lowest_ghz(network, 2, 0), 20.7, 3, "")
+    error = worst((np.abs(network.s) ** 2).sum(axis=1), 1)
+    yield Finding(case, "R + T within 1% of 1", f"{error:.3%}", error <= 0.01)
+
+
+def microstrip_stub(bench: Bench) -> Iterator[Finding]:
+    network = skrf.Network(bench.solve(_fixture(bench, "microstrip_stub"))["touchstone"])
+    yield near("microstrip stub, 12 mm", _lowest_ghz(network, 1, 0), 3.67, 2, "")
+
+
+def _beside_cst(case: str, row: dict[str, Any], frequency_hz: Any, s21: Any) -> Finding:
+    network = skrf.Network(row["touchstone"])
+    ratio = network.s[:, 1, 0] / np.interp(network.f, frequency_hz, s21)
+    db, degrees = worst(20 * np.log10(abs(ratio)), 0), worst(np.angle(ratio, deg=True), 0)
+    found = f"{db:.3f} dB, {degrees:.1f} degrees"
+    return Finding(case, "0.3 dB and 5 degrees of CST's S21", found, db <= 0.3 and degrees <= 5)
+
+
+def rectangular_waveguide(bench: Bench) -> Iterator[Finding]:
+    row = bench.solve(bench.sample("projects/waveguide_rectangular.cst"))
+    expected = bench.sample("projects/waveguide_rectangular.expected.csv")
+    cst = np.genfromtxt(expected, delimiter=",", names=True)
+    s21 = cst["S_2m1_1m1_re"] + 1j * cst["S_2m1_1m1_im"]
+    yield _beside_cst("`waveguide_rectangular.cst`", row, cst["frequency_hz"], s21)
+
+
+def coaxial_line(bench: Bench) -> Iterator[Finding]:
+    row = bench.solve(bench.sample("projects/coax_line.cst"), band_ghz=[0.3, 3])
+    cst = skrf.Network(bench.sample("projects/coax_line.expected.s2p"))
+    yield _beside_cst("`coax_line.cst`, 0.3-3 GHz", row, cst.f, cst.s[:, 1, 0])
+
+
+def uhf_patch(bench: Bench) -> Iterator[Finding]:
+    row = bench.solve(bench.sample("projects/patch_uhf_reduced.cst"), band_ghz=[0.85, 1.0])
+    yield near("`patch_uhf_reduced.cst`, 0.85-1 GHz", row["s11_min_ghz"], 0.918, 3, "CST's ")
+
+
+def dipole(bench: Bench) -> Iterator[Finding]:
+    row = bench.solve(bench.sample("projects/dipole_2g8.cst"))
+    yield near("`dipole_2g8.cst`", row["s11_min_ghz"], 2.796, 3, "CST's ")
+
+
+def monopole(bench: Bench) -> Iterator[Finding]:
+    row = bench.solve(bench.sample("projects/ground_plane_monopole.cst"), accuracy="fine")
+    yield near("`ground_plane_monopole.cst` at `fine`", row["s11_min_ghz"], 0.397, 3, "PyNEC's ")
+
+
+def sample_histories(bench: Bench) -> Iterator[Finding]:
+    histories = sorted(bench.sample("histories").glob("*.json"))
+    meshed, faults = 0, []
+    for history in histories:
+        task = guide_task("build", fixture=str(history), accuracy="draft") | {
+            "task_kind": "BUILD_ONLY",
+            "stages": ["CONNECT", "BUILD", "VERIFY"],
+            "solve_policy": "FORBID",
+        }
+        if bench.plan(task).get("error_type") == "MODEL_UNSUPPORTED":
+            continue
+        try:
+            bench.run(task)
+            meshed += 1
+        except RuntimeError as error:
+            faults.append(f"{history.stem}: {error}")
+    found = "; ".join([f"{meshed} mesh, {len(histories) - meshed - len(faults)} refused", *faults])
+    target = "9 mesh, and `plan` refuses the rest"
+    yield Finding(f"{len(histories)} real histories", target, found, meshed >= 9 and not faults)
