@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 EngineName = Literal["cst", "emerge"]
-Accuracy = Literal["draft", "normal", "fine"]
+Accuracy = Literal["draft", "normal", "fine", "converge"]
 
 
 class SolveSettings(Struct, frozen=True, kw_only=True):
