@@ -122,13 +122,18 @@ def test_a_disk_that_fills_before_the_results_are_written_costs_a_resume(
     assert_solved_once(on_disk.call("resume", run_id=run_id), cst, [40])
 
 
-def test_a_solve_outlasts_commits_that_fail_and_a_kill_meanwhile(wired, cst):
+def test_a_solve_outlasts_commits_that_fail_and_the_operator_is_told(start_daemon, cst, tmp_path):
     """This needs no mount: the daemon may write no file past its first kilobytes."""
+    (heard := tmp_path / "heard").touch()
+    settings = {"on_event_command": ["tee", "-a", str(heard)]}
+    env = cst.env | {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would keep a truncated `.pyc`.
+    wired = start_daemon(env, settings, command=tripwire.WIRED)
     tripwire.stand_at(wired, "after call collect 1")
     run_id = submit(wired, solve_task(40))
     with tripwire.standing(wired):
         resource.prlimit(wired.pid, resource.RLIMIT_FSIZE, (4096, 4096))
     assert "The database cannot be written" in attention(wired, run_id)
+    wait_until(lambda: '"store.unwritable"' in heard.read_text())
     wired.kill()
     assert_solved_once(finish(wired.start(), run_id), cst, [40])
 

@@ -25,7 +25,11 @@ MAX_JUMPS = 4
 CHARGED, UNCHARGED = ("succeeded", "failed"), ("lost", "aborted")
 
 # Few lengths, so that runs often need the same solve.
-lengths = st.lists(st.integers(40, 51), min_size=1, max_size=4, unique=True)
+lengths = st.builds(
+    lambda first, count: list(range(first, first + count)),
+    st.integers(40, 55),
+    st.sampled_from([1, 1, 2, 3, 8]),
+)
 priorities = st.sampled_from([0, 0, 5, -5])
 picks = st.integers(0, 99)
 
@@ -73,8 +77,10 @@ class Queue(RuleBasedStateMachine):
     @rule(pick=picks, and_resume=st.booleans())
     def cancel(self, pick, and_resume):
         run_id = chosen(self.runs, pick)
+        solving = [self.engine.jobs[attempt] for attempt in self.jobs("running", of=run_id)]
+        shared = [job for job in solving if self.is_awaited(job, run_id) and not job.is_aborting]
         self.ask("cancel", run_id=run_id, client=self.runs[run_id].client, wait_s=0)
-        self.let_polls_return()
+        assert not any(job.is_aborting for job in shared), "another run needed that solve"
         if and_resume:
             self.resume(pick)
 
@@ -91,21 +97,27 @@ class Queue(RuleBasedStateMachine):
         self.ask("queue.priority", run_id=run_id, priority=priority)
 
     @precondition(lambda self: self.jobs("building", "running"))
-    @rule(outcomes=st.lists(st.sampled_from(["succeeded"] * 4 + ["failed", "lost"]), min_size=1))
-    def work(self, outcomes):
-        for pick, outcome in enumerate(outcomes[:6]):
-            if self.jobs("building", "running"):
-                self.advance(chosen(self.jobs("building", "running"), pick), outcome)
-                self.daemon.settle()
+    @rule(
+        outcome=st.sampled_from(["succeeded", "succeeded", "failed", "lost"]),
+        steps=st.sampled_from([1, 2, 3, 8, 14]),
+        pick=picks,
+    )
+    def work(self, outcome, steps, pick):
+        """A point takes two steps: its build, and its solve."""
+        for _ in range(steps):
+            if busy := self.jobs("building", "running"):
+                self.advance(chosen(busy, pick), outcome)
+                self.settle()
                 self.check_exclusion_and_fairness()
 
     @rule(meanwhile=st.sampled_from([None, "succeeded", "failed", "lost"]))
     def crash(self, meanwhile):
+        aborting = [attempt for attempt, job in self.engine.jobs.items() if job.is_aborting]
         self.daemon.kill()
         for attempt in self.jobs("running") if meanwhile else ():
-            self.advance(attempt, meanwhile)
+            self.advance(attempt, "lost" if attempt in aborting else meanwhile)
         self.daemon.start()
-        self.let_polls_return()
+        self.settle()
 
     @invariant()
     def check_exclusion_and_fairness(self):
@@ -137,8 +149,7 @@ class Queue(RuleBasedStateMachine):
             turns = self.passed_over[run_id]
             turns.append(served.client)
             siblings = sum(each.client == run.client for each in self.runs.values())
-            clients = len({each.client for each in self.runs.values()})
-            assert len(turns) <= (MAX_JUMPS + 1) * clients * siblings, "a run starves"
+            assert len(turns) <= (MAX_JUMPS + 1) * len(set(turns)) * siblings, "a run starves"
             if self.engine.slots == 1 and self.is_egalitarian and siblings == 1:
                 assert max(Counter(turns).values()) == 1, "a client had two turns to another's none"
         if any(run.priority > served.priority for run in kept_waiting.values()):
@@ -170,7 +181,7 @@ class Queue(RuleBasedStateMachine):
         try:
             while busy := self.jobs("building", "running"):
                 self.advance(busy[0], "succeeded")
-                self.daemon.settle()
+                self.settle()
                 self.check_exclusion_and_fairness()
             self.check_budget_and_results()
             assert all(run["finished"] or run["held"] for run in self.standings())
@@ -182,8 +193,21 @@ class Queue(RuleBasedStateMachine):
     def ask(self, method, **params):
         answer = self.daemon.call(method, **params)
         assert "execution_status" in answer, answer
-        self.daemon.settle()
+        self.settle()
         return answer
+
+    def is_awaited(self, job, starter):
+        for run_id, submitted in self.runs.items():
+            if run_id != starter and job.length in submitted.lengths and not submitted.is_fresh:
+                run = self.daemon.call("status", run_id=run_id)
+                has_own = any(
+                    self.engine.jobs[attempt].length == job.length
+                    for attempt in self.jobs("building", "running", of=run_id)
+                )
+                done = [row["parameters"]["length"] for row in run["results"]]
+                if not (run["finished"] or run["errors"] or has_own or job.length in done):
+                    return True
+        return False
 
     def standings(self):
         return self.daemon.call("list", limit=50)["runs"]
@@ -203,7 +227,9 @@ class Queue(RuleBasedStateMachine):
         )
         self.runs[self.owners[attempt][0]].has_met_trouble |= job.state in ("failed", "lost")
 
-    def let_polls_return(self):
+    def settle(self):
+        """Polls return now and then, and only so is a solve seen to be no longer wanted."""
+        self.daemon.settle()
         for job in self.engine.jobs.values():
             job.nudged.set()
         self.daemon.settle()
@@ -221,8 +247,8 @@ def chosen(items, pick):
 
 TestQueue = Queue.TestCase
 TestQueue.settings = settings(
-    max_examples=40,
-    stateful_step_count=30,
+    max_examples=70,
+    stateful_step_count=20,
     phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )

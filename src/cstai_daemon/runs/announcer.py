@@ -60,6 +60,10 @@ class Announcer:
             log.warning("queue.needs_attention", message=obstacle.message, **fields)
             self._send("queue.needs_attention", fields | {"message": obstacle.message})
 
+    def store_troubled(self, message: str, *, is_damaged: bool) -> None:
+        log.error(name := "store.damaged" if is_damaged else "store.unwritable", message=message)
+        self._send(name, {"run_id": None, "message": message})
+
     async def run_commands(self) -> None:
         with self._outbox, self._unsent:
             async for event in self._unsent:

@@ -152,7 +152,7 @@ def discard_solve(change: Change, point: Point, error: CstAiError) -> None:
 def _count_solver_failure(change: Change, run: Run, error: CstAiError) -> None:
     streak = run.failure_streak + 1
     change.set_run(run.id, failure_streak=streak)
-    if streak < _FAILURES_BEFORE_HOLD or run.held or run.stopping:
+    if streak < _FAILURES_BEFORE_HOLD or run.held or run.stopping or run.cancelled:
         return
     searches_on = run.terms.optimization and solves_left(change.db, run) > 0
     if searches_on or change.db.value("has_point_in_state", run_id=run.id, state="pending"):

@@ -32,9 +32,10 @@ def claim(change: Change, turn: Waiting, version: str, *, jumped: bool) -> Ledge
     """Open an attempt at the point, unless it has moved on or may not be solved."""
     db = change.db
     run, point = get_run(db, turn.run_id), get_point(db, turn.run_id, turn.idx)
-    if point.state != "pending" or not run.is_open or run.stopping or run.held:
-        return None
     engine, model = run.terms.engine, point.plan.model
+    is_withheld = run.stopping or run.held or db.value("counter", name=f"paused:{engine}")
+    if point.state != "pending" or not run.is_open or is_withheld:
+        return None
     note_engine_version(change, engine, version)
     checkpoints.mark_running(change, run.id)
     if refusal := _why_not_solve(db, run, point):

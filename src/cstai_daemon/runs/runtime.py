@@ -97,7 +97,7 @@ class Runtime:
 async def open_runtime(home: Home, settings: Settings) -> AsyncIterator[Runtime]:
     """Takes up whatever the last daemon left. Leaving stops nothing that an engine is solving."""
     announcer = Announcer(settings.on_event_command)
-    with open_store(Path(home.database), announcer.committed) as store:
+    with open_store(Path(home.database), announcer) as store:
         open_runs = store.db.all(Run, "open_runs")
         async with anyio.create_task_group() as tasks:
             runtime = Runtime(home, settings, store, announcer, tasks)

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 import anyio
-import structlog
 
 from cstai_daemon.core.errors import MachineError
 from cstai_daemon.runs.store.change import Change
@@ -17,11 +16,14 @@ from cstai_daemon.runs.store.records import Event
 P = ParamSpec("P")
 T = TypeVar("T")
 Step = Callable[Concatenate[Change, P], T]
-Listener = Callable[[Event, str], None]
-"""Hears each committed event, with the run's client."""
 
 _RETRY_S = 2.0
-log = structlog.get_logger()
+
+
+class Listener(Protocol):
+    def committed(self, event: Event, client: str) -> None: ...
+
+    def store_troubled(self, message: str, *, is_damaged: bool) -> None: ...
 
 
 class _Signal:
@@ -62,7 +64,7 @@ class Store:
         )
         # Nothing from here on may fail, or the caller would take a committed step for undone.
         for event, client in change.events:
-            self._listener(event, client)
+            self._listener.committed(event, client)
         self.wake(*change.touched)
         return result
 
@@ -109,7 +111,7 @@ class Store:
         if trouble != self.trouble:
             self.trouble = trouble
             if trouble:
-                log.error("store.damaged" if self.damage else "store.unwritable", message=trouble)
+                self._listener.store_troubled(trouble, is_damaged=bool(self.damage))
             self.wake_all()
 
 
