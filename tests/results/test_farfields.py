@@ -208,3 +208,13 @@ def test_two_cuts_give_both_widths_of_a_beam_that_squints(analyst, saved):
 def test_more_power_radiated_than_accepted_is_called_so(analyst, tmp_path):
     analysis = analyst(ffs(tmp_path / "a.ffs", half_wave_dipole(), efficiency=1.3))
     assert "efficiency of 1.3" in analysis.warnings[0]
+
+
+def test_a_far_fields_unit_is_not_passed_over(analyst, saved):
+    def cut(unit):
+        directions = [(theta, 0) for theta in range(-90, 91, 5)]
+        return saved(text_export(directions, lambda t, _: 10 - abs(t) / 10, f"Abs(Gain)[{unit}]"))
+
+    assert "not in dBi" in analyst.refusal(cut("dBd")).message
+    assert "says linear" in analyst.refusal(cut("dBi"), data_format={"scale": "linear"}).message
+    assert "read as linear" in analyst.survey(cut(" ")).warnings[0]

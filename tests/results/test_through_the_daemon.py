@@ -46,6 +46,7 @@ def test_the_example_meets_its_requirement_and_leaves_its_files(planner, tmp_pat
     embedded = [base64.b64decode(each.removeprefix("data:image/png;base64,")) for each in sources]
     published = [(tmp_path / f"result_{kind}.png").read_bytes() for kind in ("magnitude", "smith")]
     assert embedded == published
+    assert "S1,1 db from 2.445 to 2.455 GHz is at most -10." in page
 
 
 def test_users_text_stays_text_in_plots_tables_and_the_report(planner, saved, tmp_path):

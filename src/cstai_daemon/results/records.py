@@ -56,3 +56,5 @@ class RunReport(Struct, frozen=True, kw_only=True):
     """The task's own, without any point's overrides."""
     files: tuple[OutputFile, ...] = ()
     """What the run has drawn already, such as an optimisation's progress."""
+    sources: tuple[str, ...] = ()
+    """The files that the results were read from."""

@@ -18,6 +18,7 @@ from cstai_daemon.results.main_curve import MainCurve, main_curve
 from cstai_daemon.results.outputs import PLOT, Outputs
 from cstai_daemon.results.plots import canvas, sweep
 from cstai_daemon.results.records import OutputFile, ReportPoint, RunReport
+from cstai_daemon.tasks.analysis import Requirement
 
 MAX_PICTURED_POINTS = 12
 MAX_TABLE_ROWS = 500
@@ -76,6 +77,7 @@ def _page(report: RunReport, run_files: Sequence[OutputFile]) -> str:
         version=__version__,
         engines=sorted({f"{output.engine} {output.engine_version}" for output in outputs}),
         parameters={name: "swept" if name in swept else v for name, v in parameters.items()},
+        requirements=[(name, _demand(each)) for name, each in report.spec.named_requirements],
         heading=heading,
         cells=cells,
         coverage=phase_coverage(rows, report.spec) if len(rows) > 1 else {},
@@ -92,6 +94,18 @@ def _table_rows(report: RunReport) -> list[dict[str, Any]]:
     names = [name for name in own if any(name in row for row in rows)]
     names += [name for name in filled if name not in _PATH_COLUMNS]
     return [{name: row.get(name) for name in names} for row in rows]
+
+
+def _demand(requirement: Requirement) -> str:
+    """Such as "S1,1 db from 2.4 to 2.48 GHz is at most -10"."""
+    subject = requirement.column
+    if subject is None:
+        low, high = requirement.span_ghz
+        where = f"from {low:g} to {high:g}" if requirement.band_ghz else f"at {low:g}"
+        subject = f"{requirement.channel or ''} {requirement.quantity} {where} GHz".lstrip()
+    bounds = {"at least": requirement.min, "at most": requirement.max}
+    stated = [f"{words} {bound:g}" for words, bound in bounds.items() if bound is not None]
+    return f"{subject} is {' and '.join(stated)}"
 
 
 def _with_only(row: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

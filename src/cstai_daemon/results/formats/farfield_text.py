@@ -23,6 +23,7 @@ _QUANTITIES: dict[str, Quantity] = {
     "abs(v)": "field",
     "abs(h)": "field",
 }
+_GAIN_UNITS = ("", "linear", "db", "dbi", "dbic")
 # CST writes this for a direction with no field, such as one below a ground plane.
 _FLOOR_DB = -200.0
 _LARGEST_DB = 300.0
@@ -45,13 +46,15 @@ def read_farfield_text(file: TextFile, stated: DataFormat) -> Reading:
 
     (name, unit), total = columns[2], table[:, 2]
     quantity = _quantity(file, heading, name, stated)
-    notes = []
-    in_db = unit.startswith("db") or (not unit and stated.scale == "db")
+    notes: list[str] = []
+    if quantity != "field" and unit not in _GAIN_UNITS:
+        raise file.fault(f"'{name}' is in {unit}, and not in dBi or linear", heading.number)
+    in_db = _is_db(file, heading, unit, stated, negative=bool(total.min() < 0))
+    if not (unit or stated.scale):
+        reason = "dB: it has negative values" if in_db else "linear, which CST writes without one"
+        notes.append(f"'{name}' has no unit and is read as {reason}")
     if not in_db and total.min() < 0:
-        if unit or stated.scale:
-            raise file.fault("a linear total is negative", rows[int(total.argmin())].number)
-        in_db = True
-        notes.append(f"'{name}' has no unit and is read as dB: it has negative values")
+        raise file.fault("a linear total is negative", rows[int(total.argmin())].number)
     if in_db and total.max() > _LARGEST_DB:
         raise file.fault("the total is too large to be dB", rows[int(total.argmax())].number)
     if in_db:
@@ -74,6 +77,16 @@ def read_farfield_text(file: TextFile, stated: DataFormat) -> Reading:
         axial_ratio_db=axial_ratio_db,
     )
     return Reading(pattern, warnings=tuple(notes))
+
+
+def _is_db(file: TextFile, heading: Line, unit: str, stated: DataFormat, *, negative: bool) -> bool:
+    if not unit:
+        return stated.scale == "db" if stated.scale else negative
+    in_db = unit.startswith("db")
+    if stated.scale not in (None, "db" if in_db else "linear"):
+        problem = f"the file is in {unit}, but spec.data_format says {stated.scale}"
+        raise file.fault(problem, heading.number, "Correct or remove `spec.data_format`.")
+    return in_db
 
 
 def _quantity(file: TextFile, heading: Line, name: str, stated: DataFormat) -> Quantity:
