@@ -151,6 +151,15 @@ def test_a_word_is_preferred_to_another_with_its_stem(among):
     assert ids(find("book")) == ["b", "a"]
 
 
+@pytest.mark.parametrize(("typed", "meant"), [("kiten", "kitten"), ("phsyician", "physician")])
+def test_a_misspelt_synonym_finds_what_the_synonym_does(typed, meant):
+    assert top(typed)[:1] == top(meant)[:1] != []
+
+
+def test_a_name_that_the_segmenter_cuts_into_characters_is_put_together():
+    assert search({"query": "宝可梦"})["query"]["matchedAliases"] == ["宝可梦"]
+
+
 def test_words_outside_the_bundled_catalog_are_translated_and_corrected(among):
     find = among(record("a", description="Antenna gain patterns"), record("b", name="中国气象数据"))
     assert ids(find("天线")) == ids(find("antena")) == ["a"]

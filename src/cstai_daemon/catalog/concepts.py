@@ -27,6 +27,9 @@ _DOUBTED = 0.8  # For correcting a word that may be meant as it is.
 _SIBLING_POWER = 1.25
 # A word this common is meant as typed, however close it is to another.
 _SURELY_SPELT_ZIPF = 3.0
+_LONGEST_SLIP = 16
+# The segmenter cuts a name that it does not know into single characters.
+_MOST_PIECES = 4
 _SHORT_PREFIX = re.compile(r"\b([a-z]{1,2})-([a-z]+)")  # As in e-mail and to-do.
 
 Link = Literal["same", "spelling", "meaning"]
@@ -93,15 +96,17 @@ def _rejoined(words: list[str]) -> list[str]:
     """Chinese neighbours are one word if the lexicon knows them as one."""
     joined: list[str] = []
     for word in words:
-        if joined and _is_compound(joined[-1], word):
-            joined[-1] += word
-        else:
-            joined.append(word)
+        joined.append(word)
+        for count in range(min(_MOST_PIECES, len(joined)), 1, -1):
+            if _is_compound(joined[-count:]):
+                joined[-count:] = ["".join(joined[-count:])]
+                break
     return joined
 
 
-def _is_compound(first: str, second: str) -> bool:
-    return is_chinese(first) and first not in STOP_WORDS and bool(chinese().get(first + second))
+def _is_compound(pieces: list[str]) -> bool:
+    first = pieces[0]
+    return is_chinese(first) and first not in STOP_WORDS and bool(chinese().get("".join(pieces)))
 
 
 def _concept(word: str, index: Index) -> Concept:
@@ -119,6 +124,8 @@ def _concept(word: str, index: Index) -> Concept:
         listed = english().get(term)
         if not listed or listed.zipf < _SURELY_SPELT_ZIPF:
             senses += _corrections(word, _DOUBTED if listed or senses else 1.0, index)
+        if not (senses or entry) and (entry := _meant(word)):
+            meanings = list(_meanings(entry, _CORRECTED[1], index))
     # A single character is more often a part of a word than a need of its own.
     vague = term in _VAGUE_TERMS or len(word) == 1
     return Concept(word, senses + meanings, entry.zipf if entry else 0.0, vague=vague)
@@ -159,6 +166,23 @@ def _corrections(word: str, trust: float, index: Index) -> Iterator[Sense]:
     for cut in range(3, min(len(word) - 2, 20)):
         if word[:cut] in index.terms and word[cut:] in index.terms:
             yield Sense((word[:cut], word[cut:]), trust * _CORRECTED[1], "spelling")
+
+
+def _meant(word: str) -> Entry | None:
+    """The commonest word of the lexicon that has two letters swapped, or one doubled or not.
+
+    Any looser edit would turn too much nonsense into one of the lexicon's many words.
+    """
+    if not word.isalpha() or not 4 <= len(word) <= _LONGEST_SLIP:
+        return None
+    spellings = []
+    for at in range(1, len(word)):
+        head, letter, tail = word[:at], word[at], word[at + 1 :]
+        spellings.append(head + tail[:1] + letter + tail[1:])
+        spellings.append(head + tail if head.endswith(letter) else head + 2 * letter + tail)
+    entries = filter(None, (english().get(term_of(spelling)) for spelling in spellings))
+    common = [entry for entry in entries if entry.zipf >= _SURELY_SPELT_ZIPF]
+    return max(common, key=lambda entry: entry.zipf, default=None)
 
 
 def _phrase_senses(first: str, second: str, index: Index) -> Iterator[Sense]:
