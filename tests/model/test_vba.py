@@ -208,3 +208,9 @@ def test_a_variable_may_repeat_the_parameter_of_its_name():
 
 def test_an_unknown_command_goes_to_cst_with_a_warning():
     assert "cannot follow 'DrawPatch'" in read(brick(), "DrawPatch 30, 40").warnings[0]
+
+
+def test_searching_a_long_table_counts_towards_the_step_limit():
+    monitors = "Monitor.CreateUsingLinearSamples 1, 2, 30000"
+    searches = 'For i = 1 To 20000\nMonitor.Delete "none"\nNext'
+    assert read(monitors, searches).faults[0].code == "LIMIT_EXCEEDED"

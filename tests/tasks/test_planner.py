@@ -235,3 +235,12 @@ def test_a_likely_slip_gets_a_warning(planner, request_, words):
 
 def test_a_number_past_all_range_is_a_fault_of_the_task(planner):
     assert planner.call("plan", task=solve_task(10**400))["error_type"] == "TASK_SCHEMA_ERROR"
+
+
+def test_a_reused_file_that_was_solved_with_other_values_gets_a_warning(planner, tmp_path):
+    file = write_resonator(tmp_path / "old/dipole.s1p")
+    file.write_text("! Parameters = {Length=73; gap=1}\n" + file.read_text())
+    index = {f"length={length}": {"artifact": str(file)} for length in (60, 73)}
+    (warning,) = planner.call("plan", task=sweep_task([73, 60]), reuse_index=index)["warnings"]
+    assert "point_1 asks for length = 60" in warning
+    assert "solved with length = 73" in warning

@@ -12,11 +12,12 @@ from cstai_daemon.model.replay import materials, monitors, ports, routing, setup
 from cstai_daemon.model.replay.assembly import assemble
 from cstai_daemon.model.replay.calls import Call, Form
 from cstai_daemon.model.replay.host import Replay
-from cstai_daemon.model.replay.state import Body, Model, Monitor, Record, key_of
+from cstai_daemon.model.replay.state import Body, Model, Monitor, Record
 from cstai_daemon.model.source import Block, Edits, ModelSource
 from cstai_daemon.model.summary import ImportedFile, ModelSummary
 from cstai_daemon.model.vba.interpreter import run_block
 from cstai_daemon.model.vba.limits import MAX_DEPTH, LimitError
+from cstai_daemon.model.vba.syntax import Place
 from cstai_daemon.model.vba.values import VbaError, quote
 
 _T = TypeVar("_T")
@@ -99,6 +100,7 @@ def _run(source: ModelSource, edits: Edits, replay: Replay) -> None:
     for index, block in enumerate(program.blocks):
         model.in_edits = index >= len(source.blocks)
         model.depends |= run_block(block, replay)
+    replay.place = Place("", 0)
     routing.finish(model)
 
 
@@ -183,7 +185,7 @@ def _effective_parameters(model: Model) -> frozenset[str] | None:
     if not (model.knows_parameters and model.knows_depends):
         return None
     bodies = [body for body in (*model.solids.values(), *model.wires.values()) if body.simulated]
-    used = {key_of(model.materials, name) for name in {body.material for body in bodies}}
+    used = {model.key_of(model.materials, name) for name in {body.material for body in bodies}}
     forms = [form for key, form in model.materials.items() if key in (*used, materials.BACKGROUND)]
     forms += [model.forms[target] for target in ("floquetport", "planewave", "farfieldarray")]
     # Of the settings that are simply overwritten, only the last counts.

@@ -123,8 +123,8 @@ class Parameters:
             try:
                 self.value(key)
             except VbaError as error:
-                reached = {name.lower() for name in self.reached_from([key])}
-                is_idle = saved_by_cst and reached.isdisjoint(self._overrides)
+                reached = self.reached_from([key]) if saved_by_cst else ()
+                is_idle = reached and self._overrides.keys().isdisjoint(map(str.lower, reached))
                 (findings.warn if is_idle else findings.fault)(None, str(error))
         known = {key: value for key, value in self._values.items() if isinstance(value, float)}
         return {

@@ -1,5 +1,6 @@
 """Points whose result already exists: in a user's file, or in an earlier run."""
 
+import math
 from functools import cache
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from msgspec import structs
 
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.files import hash_file
+from cstai_daemon.tasks.existing import Dataset
 from cstai_daemon.tasks.findings import Findings
 from cstai_daemon.tasks.paths import resolve
 from cstai_daemon.tasks.plan import FileInput, PointPlan
@@ -45,6 +47,8 @@ class ExistingPoints:
         self._findings.warn(*inventory.warnings)
         hashes = {file: self._hash(Path(file)) for file in inventory.files}
         several = len(inventory.datasets) > 1
+        for dataset in inventory.datasets:
+            self._warn_of_other_values(point, dataset, path)
         return [
             structs.replace(
                 point,
@@ -57,6 +61,18 @@ class ExistingPoints:
             )
             for number, dataset in enumerate(inventory.datasets)
         ]
+
+    def _warn_of_other_values(self, point: PointPlan, dataset: Dataset, path: Path) -> None:
+        stored = {name.casefold(): value for name, value in dataset.parameters.items()}
+        for name, asked in point.parameters.items():
+            actual = stored.get(name.casefold(), asked)
+            if isinstance(asked, str) or isinstance(actual, str):
+                continue
+            if not math.isclose(asked, actual, rel_tol=1e-6):
+                self._findings.warn(
+                    f"{point.point_id} asks for {name} = {asked:g}, but its result in {path.name} "
+                    f"was solved with {name} = {actual:g}."
+                )
 
     def to_compare(self, point: PointPlan, item: str | dict[str, str]) -> list[PointPlan]:
         """`item` is a file, a `run_id` or "<run_id>@<point_id>", or an object that says which."""

@@ -207,3 +207,8 @@ async def test_a_build_cancelled_behind_a_dialog_is_cleared_away_later(impatient
     assert impatient.obstacles[-1] is None
     assert cst.call_count("add_to_history") == len(DIPOLE["command_blocks"])
     assert_given_back(cst)
+
+
+async def test_a_port_that_the_plan_saw_and_cst_lacks_gets_a_warning(driver):
+    attempt = replace(driver.attempt(dipole_with(port="")), summary=driver.attempt().summary)
+    assert (await driver.engine.build(attempt)).warnings == ("CST has 0 ports, not 1.",)

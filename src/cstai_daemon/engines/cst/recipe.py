@@ -79,6 +79,7 @@ def check_build(attempt: Attempt, recipe: Recipe, readback: dict[str, Any]) -> t
     """Raise if a value that the task set did not arrive. Other surprises are warnings."""
     asked_for = {*attempt.overrides, *(["band_ghz"] if attempt.edits.band_ghz else [])}
     mismatches = [*_parameters(attempt, recipe, readback), *_band(attempt, readback)]
+    mismatches += _ports(attempt, readback)
     fatal = [m for m in mismatches if m.key in asked_for or m.actual is None]
     refuse(fatal)
     return tuple(f"{mismatch.message}." for mismatch in mismatches)
@@ -113,6 +114,13 @@ def _literal(expression: str) -> float | None:
 
 def _squeezed(expression: str) -> str:
     return "".join(expression.lower().split())
+
+
+def _ports(attempt: Attempt, readback: dict[str, Any]) -> Iterator[Mismatch]:
+    if (ports := attempt.summary.ports) is not None:
+        wanted, actual = sum(port.kind != "floquet" for port in ports), readback["port_count"]
+        if actual != wanted:
+            yield Mismatch("port count", wanted, actual, f"CST has {actual} ports, not {wanted}")
 
 
 def _band(attempt: Attempt, readback: dict[str, Any]) -> Iterator[Mismatch]:

@@ -88,10 +88,15 @@ class Form:
     """The first method that we do not know, until something answers for it."""
     action: Call | None = None
     """The call that uses the settings, such as `.Create`."""
+    _gathered: tuple[int, Names] = (0, frozenset())
 
     def set(self, call: Call) -> None:
         self.calls.append(call)
         self.latest[call.method] = call
+
+    def reset(self) -> None:
+        self.calls, self.latest, self.strange, self.action = [], {}, None, None
+        self._gathered = 0, frozenset()
 
     def copy(self) -> "Form":
         return Form(list(self.calls), dict(self.latest), self.strange, self.action)
@@ -105,7 +110,10 @@ class Form:
 
     @property
     def depends(self) -> Names:
-        return frozenset().union(*(call.depends for call in self.calls))
+        """Gathered as it grows, since a loop without `.Reset` asks again after each few calls."""
+        count, names = self._gathered
+        self._gathered = len(self.calls), names.union(*(c.depends for c in self.calls[count:]))
+        return self._gathered[1]
 
     def __contains__(self, method: str) -> bool:
         return method in self.latest

@@ -30,7 +30,9 @@ def take_chain(model: Model, call: Call, *, consume: bool) -> Curve:
     """The curve item that `call` names, joined to the items of the same curve that continue it."""
     first = model.find(model.curves, call.text(), call, "curve")
     prefix = first.rpartition(":")[0] + ":"
-    others = {name: item for name, item in model.curves.items() if name.startswith(prefix)}
+    others = {
+        name: item for name, item in model.scan(model.curves.items()) if name.startswith(prefix)
+    }
     used, depends = [first], others[first].depends
 
     def chain() -> Path:
@@ -171,7 +173,7 @@ def _unbuilt(model: Model, form: Form) -> Path:
 
 def _delete_curve(model: Model, call: Call) -> None:
     prefix = call.text().casefold() + ":"
-    for name in [name for name in model.curves if name.casefold().startswith(prefix)]:
+    for name in [name for name in model.scan(model.curves) if name.casefold().startswith(prefix)]:
         del model.curves[name]
 
 

@@ -12,7 +12,6 @@ from cstai_daemon.model.replay.state import (
     Pick,
     attempt,
     built,
-    key_of,
 )
 from cstai_daemon.model.vectors import Affine, cross, unit
 
@@ -90,7 +89,7 @@ def _clear_picks(model: Model, call: Call) -> None:
 def _pick(model: Model, call: Call) -> None:
     bodies = model.wires if "wire" in call.method else model.solids
     named = call.arguments and isinstance(call.arguments[0], str)
-    name = key_of(bodies, call.text()) if named else None
+    name = model.key_of(bodies, call.text()) if named else None
     model.picks.append(Pick(call, name, None if name is None else bodies[name]))
 
 

@@ -8,7 +8,7 @@ from cstai_daemon.model.findings import Findings, Unbuildable
 from cstai_daemon.model.geometry import Material
 from cstai_daemon.model.replay import units
 from cstai_daemon.model.replay.calls import Call, Form, methods
-from cstai_daemon.model.replay.state import CstObject, Model, key_of
+from cstai_daemon.model.replay.state import CstObject, Model
 from cstai_daemon.model.vba.functions import VACUUM_PERMITTIVITY_F_PER_M
 from cstai_daemon.model.vba.values import quote
 
@@ -37,7 +37,7 @@ WITHOUT_EFFECT = re.compile(
 
 
 def material_named(model: Model, name: str, user: Call) -> Material:
-    if (key := key_of(model.materials, name)) is not None:
+    if (key := model.key_of(model.materials, name)) is not None:
         return read_material(key, model.materials[key], model)
     if name.lower() in _BUILT_IN:
         return _BUILT_IN[name.lower()]
@@ -144,7 +144,7 @@ def _number(form: Form, default: float, *spellings: str) -> float:
 
 def _create(model: Model, form: Form, call: Call) -> None:
     name = "/".join(filter(None, (form.text("folder", ""), form.text("name"))))
-    model.materials[key_of(model.materials, name) or name] = form.copy()
+    model.materials[model.key_of(model.materials, name) or name] = form.copy()
 
 
 def _change_background(model: Model, form: Form, call: Call) -> None:
@@ -157,15 +157,15 @@ def _rename(model: Model, call: Call) -> None:
     new = call.text(1) if "/" in call.text(1) else folder + call.text(1)
     model.materials[new] = model.materials.pop(old)
     for bodies in (model.solids, model.wires):
-        for name, body in bodies.items():
+        for name, body in model.scan(bodies.items()):
             if body.material.casefold() == old.casefold():
                 bodies[name] = body._replace(material=new)
 
 
 def _delete(model: Model, call: Call) -> None:
     """CST deletes a material's solids with it."""
-    model.materials.pop(key_of(model.materials, call.text()) or "", None)
-    for name, body in list(model.solids.items()):
+    model.materials.pop(model.key_of(model.materials, call.text()) or "", None)
+    for name, body in model.scan(model.solids.items()):
         if body.material.casefold() == call.text().casefold():
             del model.solids[name]
 

@@ -4,7 +4,7 @@ import math
 
 from cstai_daemon.model.findings import Unbuildable
 from cstai_daemon.model.replay.calls import Call, Form
-from cstai_daemon.model.replay.state import CstObject, Model, Monitor, key_of
+from cstai_daemon.model.replay.state import CstObject, Model, Monitor
 from cstai_daemon.model.source import Block
 from cstai_daemon.model.vba.values import quote, string_literal, to_text
 
@@ -38,7 +38,7 @@ def farfield_block(name: str, frequency_ghz: float, unit_hz: float | None) -> Bl
 def farfield_name(model: Model, frequency_ghz: float, unit_hz: float | None) -> str:
     """CST's own name for such a monitor, unless another monitor has it."""
     name = f"farfield (f={to_text(frequency_ghz * 1e9 / (unit_hz or 1e9))})"
-    while key_of(model.monitors, name):
+    while model.key_of(model.monitors, name):
         name += "_1"
     return name
 
@@ -93,11 +93,11 @@ def _series(model: Model, call: Call) -> list[float]:
 
 
 def _delete(model: Model, call: Call) -> None:
-    model.monitors.pop(key_of(model.monitors, call.text()) or "", None)
+    model.monitors.pop(model.key_of(model.monitors, call.text()) or "", None)
 
 
 def _rename(model: Model, call: Call) -> None:
-    if (old := key_of(model.monitors, call.text())) is not None:
+    if (old := model.key_of(model.monitors, call.text())) is not None:
         model.monitors[call.text(1)] = model.monitors.pop(old)
 
 

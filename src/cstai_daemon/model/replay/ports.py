@@ -3,7 +3,7 @@
 from cstai_daemon.model.findings import Unbuildable
 from cstai_daemon.model.replay import setup
 from cstai_daemon.model.replay.calls import Call, Form, methods
-from cstai_daemon.model.replay.state import CstObject, FormHandler, Model, Record, key_of
+from cstai_daemon.model.replay.state import CstObject, FormHandler, Model, Record
 from cstai_daemon.model.summary import PortSummary
 from cstai_daemon.model.vba.values import VbaError
 
@@ -83,7 +83,7 @@ def _number(model: Model, call: Call, index: int = 0) -> int:
 
 def _creator(kind: str) -> FormHandler:
     def create(model: Model, form: Form, call: Call) -> None:
-        first_free = max(model.ports, default=0) + 1
+        first_free = max(model.scan(model.ports), default=0) + 1
         number = _number(model, form["portnumber"]) if "portnumber" in form else first_free
         if number < 1:
             raise form["portnumber"].refusal("ports are numbered from 1")
@@ -136,7 +136,7 @@ def _create_element(model: Model, form: Form, call: Call) -> None:
 
 
 def _delete_element(model: Model, call: Call) -> None:
-    if (name := key_of(model.elements, call.text())) is None:
+    if (name := model.key_of(model.elements, call.text())) is None:
         raise call.refusal("there is no such element")
     del model.elements[name]
 

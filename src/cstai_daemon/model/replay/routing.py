@@ -102,7 +102,7 @@ def _note_strange(model: Model, form: Form, call: Call) -> None:
 
 def _reset(model: Model, form: Form, call: Call) -> None:
     _leave(model, form)
-    form.calls, form.latest, form.strange, form.action = [], {}, None, None
+    form.reset()
 
 
 def _leave(model: Model, form: Form) -> None:

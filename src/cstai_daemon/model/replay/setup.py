@@ -187,7 +187,7 @@ def _reset_spaces(model: Model, call: Call) -> None:
 
 def _reset_excitations(model: Model, call: Call) -> None:
     form = model.forms["fdsolver"]
-    form.calls = [kept for kept in form.calls if kept.method != "addtoexcitationlist"]
+    form.calls = [kept for kept in model.scan(form.calls) if kept.method != "addtoexcitationlist"]
 
 
 def _keep_settings(model: Model, call: Call) -> None:

@@ -16,7 +16,6 @@ from cstai_daemon.model.replay.state import (
     Pieces,
     attempt,
     built,
-    key_of,
 )
 from cstai_daemon.model.vba.values import VbaError, quote
 
@@ -76,8 +75,7 @@ def combine(operation: str, first: Body, second: Body, call: Call) -> Body:
 def members_of(model: Model, bodies: dict[str, Body], component: str) -> list[str]:
     """What a component or a folder of wires holds, with those inside it."""
     prefixes = (component.casefold() + ":", component.casefold() + "/")
-    model.steps.spend(len(bodies) // 100)
-    return [name for name in bodies if name.casefold().startswith(prefixes)]
+    return [name for name in model.scan(bodies) if name.casefold().startswith(prefixes)]
 
 
 def _primitive(build: Callable[[Form], Shape]) -> FormHandler:
@@ -144,7 +142,7 @@ def _boolean(operation: str, *, keeps_second: bool = False) -> Handler:
 
 def _reshape(model: Model, call: Call) -> None:
     picks, depends = model.take_picks()
-    named = key_of(model.solids, call.text())
+    named = model.key_of(model.solids, call.text())
     targets = [named] if named else [pick.name for pick in picks if pick.name in model.solids]
     refusal = call.refusal(NEEDS_NUMBERING if picks else "")
     if not targets:
@@ -196,7 +194,8 @@ def _new_component(model: Model, call: Call) -> None:
 def _component_members(model: Model, call: Call) -> list[str]:
     """A misspelt name must not leave its solids in the model unnoticed."""
     members, path = members_of(model, model.solids, call.text()), call.text().casefold() + "/"
-    if members or not model.knows_names or any(f"{c}/".startswith(path) for c in model.components):
+    was_named = any(f"{each}/".startswith(path) for each in model.scan(model.components))
+    if members or was_named or not model.knows_names:
         return members
     raise model.doubt(call, f"there is no component {quote(call.text())}")
 

@@ -1,7 +1,7 @@
 """The model as it stands after some statements. What we cannot build is kept as its refusal."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -152,9 +152,21 @@ class Model:
         depends = [pick.body.depends if pick.body else pick.call.depends for pick in picks]
         return picks, frozenset().union(*depends)
 
-    def find(self, items: dict[str, _T], name: str, call: Call, kind: str = "solid") -> str:
+    def scan(self, items: Collection[_T]) -> list[_T]:
+        """Going through a table costs steps, or a runaway loop would take minutes to refuse."""
+        self.steps.spend(len(items) // 100)
+        return list(items)
+
+    def key_of(self, items: dict[str, _T], name: str) -> str | None:
         """The key under which `name` is kept, whatever its letter case."""
-        if (key := key_of(items, name)) is not None:
+        if name in items:
+            return name
+        folded = name.casefold()
+        return next((key for key in self.scan(items) if key.casefold() == folded), None)
+
+    def find(self, items: dict[str, _T], name: str, call: Call, kind: str = "solid") -> str:
+        """As `key_of`, for a name that must exist."""
+        if (key := self.key_of(items, name)) is not None:
             return key
         message = f"there is no {kind} {quote(name)}"
         if len(items) < 200 and (suggestion := did_you_mean(name, items)):
@@ -171,13 +183,6 @@ class Model:
         else:
             self.findings.warn(call.place, f"{call.written}: {message}")
         return refusal
-
-
-def key_of(items: dict[str, _T], name: str) -> str | None:
-    if name in items:
-        return name
-    folded = name.casefold()
-    return next((key for key in items if key.casefold() == folded), None)
 
 
 def built(thing: _T | Unbuildable) -> _T:

@@ -166,7 +166,7 @@ def _transform_curves(
         return Curve(path, curve.depends | depends)
 
     for name in names:
-        items = [key for key in model.curves if key.startswith(name + ":")]
+        items = [key for key in model.scan(model.curves) if key.startswith(name + ":")]
         for key in items or [model.find(model.curves, name, call, "curve")]:
             original, free_names = model.curves[key], _copy_names(key, model.curves)
             for each in _repeated(model, form, motion):

@@ -106,6 +106,7 @@ class _Interpreter:
                 self._host.errors_handled = handled
             case syntax.Unread(text):
                 self._host.cannot_follow(text)
+                self._host.steps.spend(len(self.variables) // 10)
                 self.variables.update({name: Unknown(name) for name in self.variables})
             case syntax.Broken(reason, past_limit):
                 raise (LimitError if past_limit else VbaError)(reason)
