@@ -204,3 +204,7 @@ def test_list_shows_the_newest_first_and_filters(answers, daemon):
     )
     ours = daemon.call("list", submitted_by="test", execution_status="COMPLETED")["runs"]
     assert [each["run_id"] for each in ours] == [answers["run"]["run_id"]]
+
+
+def test_an_age_that_no_calendar_holds_is_a_bad_argument(daemon):
+    assert daemon.call("store.gc", older_than_days=1e300)["error_type"] == "INVALID_ARGUMENT"

@@ -1,9 +1,11 @@
 """`store.gc`: remove finished runs by age or size, with the solves that only they need."""
 
 import shutil
+from typing import Annotated
 
 import anyio
 import structlog
+from msgspec import Meta
 
 from cstai_daemon.actions.envelope import Envelope
 from cstai_daemon.core.errors import InputError
@@ -18,7 +20,7 @@ log = structlog.get_logger()
 
 
 class GcRequest(Request, frozen=True, kw_only=True):
-    older_than_days: NotNegative | None = None
+    older_than_days: Annotated[float, Meta(ge=0, le=100_000)] | None = None
     max_size_mb: NotNegative | None = None
     dry_run: bool = False
     include_resumable: bool = False

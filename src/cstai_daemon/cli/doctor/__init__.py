@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from cstai_daemon.cli.arguments.options import Flag
+from cstai_daemon.cli.arguments.options import Flag, UserPath
 from cstai_daemon.core.files import write_atomic
 from cstai_daemon.core.home import Home
 
@@ -16,7 +16,7 @@ _DEFAULT_REPORT = Path("cstai-doctor-report.md")
 def doctor(
     *,
     solve: Flag = False,
-    report: Path | None = None,
+    report: UserPath | None = None,
     as_json: Annotated[Flag, Parameter(name="--json")] = False,
 ) -> None:
     """Check the home, the daemon, CST and EMerge. Exits with 1 if a check fails.
