@@ -59,9 +59,9 @@ def test_the_tools_keys_and_errors_that_it_names_exist():
     assert set() < first_column(section(GUIDE, "Errors")) - {"error_type"} <= set(HINTS)
 
 
-def test_it_offers_only_accuracies_that_exist():
-    offered = re.search(r"For emerge: (.*)\.", GUIDE)[1].replace(" (the default)", "")
-    assert set(re.split(", | or ", offered)) <= set(get_args(Accuracy))
+def test_it_offers_the_accuracies_that_exist():
+    offered = re.search(r"For emerge: (.*?)\.", GUIDE)[1].replace(" (the default)", "")
+    assert set(re.split(", | or ", offered)) == set(get_args(Accuracy))
 
 
 def test_it_lists_the_statements_that_the_manual_lists():

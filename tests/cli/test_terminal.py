@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from cstai_daemon import __version__
 from cstai_daemon.cli.display.terminal import plain
+from cstai_daemon.tasks.solve import Accuracy
 from tests.support.cli import outcome_of, write_json
 from tests.support.daemon import wait_until
 from tests.support.tasks import solve_task, submit, wait_for_solve
@@ -138,6 +140,35 @@ def test_a_reader_that_leaves_causes_no_complaint(spawn_cstai):
     child = spawn_cstai("list", stdout=writing)
     os.close(writing)
     assert outcome_of(child).err == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="closes a stream in a POSIX shell")
+@pytest.mark.parametrize("closed", [">&-", "2>&-"])
+def test_a_closed_stream_neither_fails_the_run_nor_spills_into_the_other(closed):
+    command = f'"$0" -m cstai_daemon.cli run dipole.json --set length=47 {closed}'
+    done = subprocess.run(["sh", "-c", command, sys.executable], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Queued" not in done.stdout
+
+
+def test_a_tilde_is_the_home_folder_or_else_a_part_of_the_name(cstai, monkeypatch, tmp_path):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    assert cstai("show", "~/dipole.json", "--fixture", "~/~old.json").status == 0
+    assert (tmp_path / "~old.json").exists()
+    if sys.platform != "win32":  # There, any name after a tilde is a user's.
+        assert cstai("plan", "~old.json").field("plan") == "READY"
+
+
+def test_a_failure_says_its_code_once(cstai):
+    failure = cstai("plan", "dipole.json", "--out", "").err.splitlines()[0]
+    assert failure.count("MISSING_REQUIRED_FIELD") == 1
+    assert "output_dir" in failure
+
+
+@pytest.mark.parametrize("accuracy", get_args(Accuracy))
+def test_every_accuracy_of_a_task_is_an_option(cstai, accuracy):
+    assert cstai("plan", "dipole.json", "--accuracy", accuracy).status == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="writes to /dev/full")

@@ -11,9 +11,7 @@ from cstai_daemon.cli.display.terminal import is_closed_pipe, note
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper):  # Windows would give a pipe its ANSI code page.
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _prepare_streams()
     try:
         from cstai_daemon.cli.dispatch import perform  # Ctrl-C may come while this loads.
 
@@ -28,3 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             note(f"error: cannot write the output: {error}")
         return Exit.FAILED
     return int(status)
+
+
+def _prepare_streams() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by the caller, or absent under pythonw.exe.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        if isinstance(stream := getattr(sys, name), TextIOWrapper):
+            # Windows would give a pipe its ANSI code page.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -30,6 +30,8 @@ def stop(*, drain: Flag = False, as_json: Json = False) -> Exit:
     Args:
         drain: First let the points that are being solved finish.
     """
+    if drain and not as_json:
+        note("Waiting for any point that is being solved; `cstai top` shows it.")
     try:
         stopped = stop_daemon(drain=drain)
     except KeyboardInterrupt:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from cstai_daemon.cli.arguments.options import UserPath
 from cstai_daemon.cli.display.terminal import note, print_table, say
 from cstai_daemon.cli.keeping import write_new
 from cstai_daemon.client.console import command_line
@@ -11,13 +12,13 @@ from cstai_daemon.client.install import SOURCE
 _IN_WHEEL = Path(__file__).parents[1] / "examples"
 
 
-def examples(folder: Path, /) -> None:
+def examples(folder: UserPath, /) -> None:
     """Copy the examples out, to run and to edit. No file of yours is replaced.
 
     Args:
         folder: Where to put them.
     """
-    folder = folder.expanduser().absolute()
+    folder = folder.absolute()
     source = _IN_WHEEL if _IN_WHEEL.is_dir() else SOURCE / "examples"
     tasks = []
     for file in sorted(filter(Path.is_file, source.iterdir())):

@@ -23,7 +23,7 @@ def keep_files(seen: Envelope, folder: Path | None, name: str) -> Envelope:
     """Copy what `show` or `preview` drew out of the daemon's temporary folder, and say where to."""
     if folder is None or not seen["ok"]:
         return seen
-    folder = folder.expanduser().absolute()
+    folder = folder.absolute()
     moves = {seen["folder"]: str(folder)}
     for file in sorted(Path(seen["folder"]).iterdir()):
         content = file.read_bytes()

@@ -4,18 +4,16 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from cstai_daemon.cli.arguments.options import UserPath
 from cstai_daemon.core.errors import InputError, MachineError
 
 
-def mcp(*, cwd: Path = Path(), catalog_path: Path | None = None) -> None:
+def mcp(*, cwd: UserPath = Path(), catalog_path: UserPath | None = None) -> None:
     """Serve the agent tools to an MCP host, over stdin and stdout.
 
-    Parameters
-    ----------
-    cwd
-        The folder where relative paths in tasks start.
-    catalog_path
-        A catalog for universe_api_search, in place of the bundled one.
+    Args:
+        cwd: The folder where relative paths in tasks start.
+        catalog_path: A catalog for universe_api_search, in place of the bundled one.
     """
     if not cwd.is_dir():
         raise InputError("INVALID_ARGUMENT", f"--cwd {cwd} is not a folder")

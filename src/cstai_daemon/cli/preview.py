@@ -1,9 +1,7 @@
 """`cstai preview`."""
 
-from pathlib import Path
-
 from cstai_daemon.cli.arguments.assignments import parse_settings
-from cstai_daemon.cli.arguments.options import Json, Settings
+from cstai_daemon.cli.arguments.options import Json, Settings, UserPath
 from cstai_daemon.cli.arguments.tasks import model_of, part, read_task, with_parameters
 from cstai_daemon.cli.display.answers import Envelope, Exit, answer
 from cstai_daemon.cli.display.terminal import print_records, say
@@ -13,7 +11,12 @@ from cstai_daemon.core.errors import InputError
 
 
 def preview(
-    model: Path, /, *, settings: Settings = (), out: Path | None = None, as_json: Json = False
+    model: UserPath,
+    /,
+    *,
+    settings: Settings = (),
+    out: UserPath | None = None,
+    as_json: Json = False,
 ) -> Exit:
     """Draw a model's geometry and ports, and list its solids, before any solve.
 

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cstai_daemon.cli.arguments.assignments import parse_spec
-from cstai_daemon.cli.arguments.options import Json, SpecKeys
+from cstai_daemon.cli.arguments.options import Json, SpecKeys, UserPath
 from cstai_daemon.cli.arguments.tasks import model_of, read_task
 from cstai_daemon.cli.display.answers import Envelope, Exit, answer
 from cstai_daemon.cli.display.models import print_model
@@ -18,12 +18,12 @@ from cstai_daemon.core.errors import InputError
 
 
 def show(
-    file: Path,
+    file: UserPath,
     /,
     *,
     spec: SpecKeys = (),
-    fixture: Path | None = None,
-    out: Path | None = None,
+    fixture: UserPath | None = None,
+    out: UserPath | None = None,
     as_json: Json = False,
 ) -> Exit:
     """Summarise and plot a file of results, or describe a model. No task or solver is needed.
@@ -36,7 +36,7 @@ def show(
     """
     seen = _look_at(file, {"spec": parse_spec(spec), "fixture": fixture is not None})
     if fixture and seen["ok"]:
-        seen["fixture_path"] = str(_write_fixture(seen, fixture.expanduser().absolute()))
+        seen["fixture_path"] = str(_write_fixture(seen, fixture.absolute()))
     return answer(keep_files(seen, out, file.stem), as_json, _describe)
 
 

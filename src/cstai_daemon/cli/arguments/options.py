@@ -1,10 +1,20 @@
 """The options that several commands share."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter, Token, validators
 
+
+def _expand_home(_type: object, tokens: Sequence[Token]) -> Path:
+    """Windows' shells and MCP hosts leave `~` to us. `Path.expanduser` raises for `~old.json`."""
+    return Path(os.path.expanduser(tokens[0].value))
+
+
+UserPath = Annotated[Path, Parameter(converter=_expand_home)]
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 REPEATED = Parameter(negative="", show_default=False, json_list=False)
 Settings = Annotated[tuple[str, ...], REPEATED, Parameter(name="--set", metavar="NAME=VALUE")]

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from cstai_daemon.cli.arguments.assignments import parse_settings, parse_spec
-from cstai_daemon.cli.arguments.options import REPEATED, Flag, Settings, SpecKeys
+from cstai_daemon.cli.arguments.options import REPEATED, Flag, Settings, SpecKeys, UserPath, Whole
 from cstai_daemon.cli.arguments.tasks import task_for, with_budget, with_parameters, with_spec
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.json_text import read_json
+from cstai_daemon.tasks.solve import Accuracy, EngineName
 
-File = Annotated[Path, Parameter(help="A task, a fixture, a .cst project or a file of results.")]
+File = Annotated[
+    UserPath, Parameter(help="A task, a fixture, a .cst project or a file of results.")
+]
 
 
 @Parameter(name="*", group="Task")
@@ -21,11 +24,11 @@ class TaskOptions:
     settings: Settings = ()
     """A parameter, as L=30 or L=W/2. A list (L=28,29,31) or a range (L=28:32:0.5) makes a sweep,
     and several make every combination."""
-    engine: Literal["cst", "emerge"] | None = None
+    engine: EngineName | None = None
     """By default the task's, then the config's, then cst."""
     band: Annotated[tuple[float, float] | None, Parameter(negative="")] = None
     """The lowest and the highest frequency, in GHz."""
-    accuracy: Literal["draft", "normal", "fine"] | None = None
+    accuracy: Accuracy | None = None
     """How finely EMerge meshes."""
     farfield: Annotated[tuple[float, ...], REPEATED] = ()
     """Add a far-field monitor at this frequency, in GHz."""
@@ -35,13 +38,13 @@ class TaskOptions:
     """Solve again, even if the result is in the cache."""
     load: Flag = False
     """Read the results that a .cst project holds, and solve nothing."""
-    max_solves: int | None = None
+    max_solves: Whole | None = None
     """The solve budget. By default it grows with the sweep that --set makes."""
     out: Annotated[str | None, Parameter(name=["--out", "--output-dir"])] = None
     """The folder for the results. By default the task's, or runs/NAME."""
     project: str | None = None
     """Where to keep the project that CST builds."""
-    reuse_index: Path | None = None
+    reuse_index: UserPath | None = None
     """A JSON file that names solved projects to reuse."""
     priority: int | None = None
     """From -10 to 10. Higher is sooner."""
@@ -54,7 +57,7 @@ class TaskOptions:
 
     def params(self, file: Path) -> dict[str, Any]:
         """The request for `plan` or `run`."""
-        index = self.reuse_index and read_json(self.reuse_index.expanduser(), "INVALID_ARGUMENT")
+        index = self.reuse_index and read_json(self.reuse_index, "INVALID_ARGUMENT")
         return {
             "task": self._task(file),
             "reuse_index": index,

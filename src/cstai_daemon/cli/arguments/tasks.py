@@ -18,7 +18,6 @@ _TASK_KEYS = ("task_id", "task_kind", "spec")
 
 def task_for(file: Path, *, load: bool = False) -> Task:
     """The task in the file, or one that solves the model or reads the results in it."""
-    file = file.expanduser()
     suffix = file.suffix.lower()
     if suffix == ".json" and load:
         message = f"--load reads a .cst project's results, and {file} is a task or a fixture"
@@ -44,7 +43,7 @@ def read_task(file: Path) -> Task | None:
     """The file's task, or None if it is a file of another kind."""
     if file.suffix.lower() != ".json":
         return None
-    if not (file := file.expanduser()).exists():
+    if not file.exists():
         advice = did_you_mean(file.name, [each.name for each in file.parent.glob("*.json")])
         hint = "A relative path starts at your working folder."
         raise InputError("INVALID_ARGUMENT", f"there is no file {file}.{advice}", hint=hint)

@@ -80,7 +80,10 @@ def _print_warnings(envelope: Envelope) -> None:
 
 
 def _print_failure(envelope: Envelope) -> None:
-    note(f"error: {envelope['error_type']}: {envelope['message']}")
+    code = envelope["error_type"]
+    # CST_AI 2.0's messages, which we keep, may begin with their code or be nothing else.
+    said = envelope["message"].removeprefix(code).removeprefix(": ")
+    note(f"error: {code}: {said}".removesuffix(": "))
     detail = envelope.get("detail") or []
     for finding in detail if isinstance(detail, list) else [detail]:
         if (text := finding_text(finding)) and text not in plain(envelope["message"]):

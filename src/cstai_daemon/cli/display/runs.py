@@ -108,7 +108,7 @@ def expectation(estimate: dict[str, Any] | None) -> str | None:
         return None
     finish = local_time(estimate["expected_finish"])
     each = f"{duration(estimate['expected_solve_s'])} a solve"
-    return f"{each}{f', finished at {finish}' if finish else ''} ({estimate['basis']})"
+    return f"{each}{f', to end at {finish}' if finish else ''} ({estimate['basis']})"
 
 
 def _print_search(search: dict[str, Any]) -> None:
