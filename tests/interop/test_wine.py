@@ -1,4 +1,4 @@
-"""The transport's own tests, run by Windows builds of Python and Node on a real named pipe."""
+"""Ordinary tests, run by Windows builds of Python and Node on a real named pipe."""
 
 from xml.etree import ElementTree
 
@@ -21,6 +21,8 @@ FILES = {
     "tests/client/test_lifecycle.py": 0,
     "tests/client/test_waiting.py": 0,
     "tests/bridge/test_cst_ai_tool.py": 0,
+    "tests/cli/test_logs.py": 0,
+    "tests/cli/test_terminal.py": 3,
 }
 
 

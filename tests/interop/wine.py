@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import tomllib
 from contextlib import ExitStack
 from pathlib import Path
@@ -45,8 +46,7 @@ class Wine:
             server = stack.enter_context(subprocess.Popen(command, **quiet))
             stack.callback(server.send_signal, signal.SIGINT)  # It takes its programs with it.
             wait_until(lambda: server.poll() is not None or _is_listening(server.pid))
-            # Started by a test's command, Wine's services would hold its output pipe open.
-            subprocess.run(["wine", "cmd", "/c", "exit"], **quiet)
+            subprocess.run(["wine", "cmd", "/c", "exit"], **quiet)  # Boots its services.
             self._leave = stack.pop_all()
         return self
 
@@ -55,15 +55,24 @@ class Wine:
 
     def run(self, *command: str | Path, env: dict[str, str] | None = None) -> tuple[int, str]:
         """The exit status and all output. Python cannot start with a Linux file as stdout."""
-        done = subprocess.run(
-            ["wine", *command],
-            cwd=ROOT,
-            env=self.env | (env or {}),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        return done.returncode, done.stdout.decode(errors="replace")
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+        }
+        env = self.env | (env or {})
+        with subprocess.Popen(["wine", *command], cwd=ROOT, env=env, **streams) as program:
+            # The pipe may never end: the console of a process that was killed keeps it open.
+            os.set_blocking(program.stdout.fileno(), False)
+            output, status = b"", None
+            try:
+                while status is None:
+                    time.sleep(0.05)
+                    status = program.poll()
+                    output += program.stdout.read() or b""
+            finally:
+                program.kill()  # Else a test that timed out would wait for it.
+        return status, output.decode(errors="replace")
 
     def _install(self) -> None:
         _install_wine()
