@@ -39,8 +39,12 @@ def test_the_patch_resonates_at_2_43_ghz_with_6_9_dbi(daemon):
     assert row["peak_directivity_dbi"] == pytest.approx(6.9, abs=0.4)
 
 
-def test_the_dipole_has_2_15_dbi(daemon):
-    [row] = rows(daemon, example("dipole", accuracy="draft"))
+def test_the_dipole_has_2_15_dbi_in_the_monitor_that_its_model_names(daemon):
+    task = example("dipole", accuracy="draft", farfield="pattern [1]")
+    blocks = task["spec"]["fixture_definition"]["command_blocks"]
+    monitor = "define farfield monitor"
+    blocks[monitor] = blocks[monitor].replace("farfield (f=2.4)", "pattern")
+    [row] = rows(daemon, task)
     assert row["peak_directivity_dbi"] == pytest.approx(2.15, abs=0.2)
     assert row["peak_gain_dbi"] == pytest.approx(2.15, abs=0.2)
 
@@ -63,6 +67,13 @@ def test_a_real_patch_resonates_where_cst_has_it(daemon, samples):
     fixture = str(samples / "histories" / "patch_uhf_reduced.json")
     [row] = rows(daemon, guide_task(fixture=fixture, band_ghz=[0.85, 1.0], plots=False))
     assert row["s11_min_ghz"] == pytest.approx(0.918, rel=0.03)
+
+
+def test_converge_is_one_solve_and_reports_its_passes(daemon):
+    answer = daemon.call("run", task=guide_task(accuracy="converge", plots=False))
+    assert answer["solve_usage"]["performed"] == 1
+    seen = daemon.call("inspect", run_id=answer["run_id"], section="observables")
+    assert '"delta_s"' in json.dumps(seen)
 
 
 @pytest.mark.parametrize("name", ["cross_cell_sweep", "microstrip_stub"])

@@ -140,6 +140,25 @@ def test_an_open_boundary_absorbs_over_a_wide_band(tmp_path):
     assert worst(s["1,1"], 0) < 0.01
 
 
+def test_expanded_open_adds_background_even_if_that_is_metal(tmp_path):
+    walls = ["expanded open"] * 4 + ["electric"] * 2
+    s = solve(guide(background=PEC, walls=walls), tmp_path)
+    assert worst(s["2,1"], np.exp(-0.02j * beta(s.k))) < 0.01
+
+
+def test_a_strip_on_the_rim_of_its_port_is_not_shorted(tmp_path):
+    solids = [
+        (dielectric(3.66), box((-6, 6), (0, 0.508), (0, 8))),
+        (PEC, box((-0.555, 0.555), (0.508, 0.508), (0, 8))),
+    ]
+    ports = both_ends((-4, 4), (0, 0.508), 8)
+    walls = ["electric"] * 3 + ["expanded open"] * 3
+    s = solve(
+        structure(solids, ports, (1, 3), walls, symmetry={"x": "magnetic"}), tmp_path, "draft"
+    )
+    assert abs(s["2,1"]).min() > 0.98
+
+
 def test_a_port_that_faces_metal_is_refused():
     with pytest.raises(EngineError, match="port 1 faces nothing but metal"):
         job(guide(extra=[(PEC, box(X, Y, (0, 1)))]))

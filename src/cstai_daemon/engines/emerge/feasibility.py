@@ -62,7 +62,7 @@ def memory_shortage(tetrahedra: float, available_bytes: float) -> str | None:
 
 
 def estimate_tetrahedra(geometry: Geometry, fineness: layout.Fineness) -> float:
-    """From bounding boxes alone, and so good to a factor of two or three."""
+    """From bounding boxes alone. Slots and other detail can make it ten times too low."""
     boxes = [bounding_box(solid.shape) for solid in geometry.solids]
     points = [point for box in boxes for point in corners(box)]
     whole = box_around([*points, *(p for ends in layout.port_corners(geometry) for p in ends)])

@@ -150,7 +150,7 @@ def tube_radius_m(part: DiscretePort | LumpedElement, geometry: Geometry) -> flo
     """A bare line has no inductance but what a mesh gives it. This gives about what CST's does."""
     if isinstance(part, DiscretePort) and part.radius_m > 0:
         return part.radius_m
-    return min(math.dist(part.start_m, part.end_m) / 7, shortest_wavelength_m(geometry) / 200)
+    return min(math.dist(part.start_m, part.end_m) / 10, shortest_wavelength_m(geometry) / 200)
 
 
 def ends_m(port: DiscretePort | WaveguidePort) -> tuple[Vector, Vector]:
@@ -191,7 +191,7 @@ def meshed_space_m(geometry: Geometry, face: Face, period_m: float) -> float:
     """How much of that space is meshed. What lies beyond is known without a mesh."""
     nominal = nominal_space_m(geometry, face)
     if nominal == 0 or is_metal(geometry.background):
-        return geometry.background_space_m.get(face, 0.0)
+        return nominal
     if face in floquet_faces(geometry):
         return period_m / 4
     if face in absorbing_faces(geometry):

@@ -57,7 +57,7 @@ class Slot(Generic[_T]):
     def read(self) -> _T | None:
         try:
             return msgspec.json.decode(self._path.read_bytes(), type=self._kind)
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):  # Windows refuses while it is replaced.
             return None
 
     def write(self, value: _T) -> None:

@@ -4,6 +4,7 @@ It meshes, reports, and waits for the word to start. Until then it goes when the
 then on it needs no daemon.
 """
 
+import math
 import os
 import sys
 import threading
@@ -13,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import msgspec
+from msgspec.structs import replace
 
 from cstai_daemon.core import process
 from cstai_daemon.core.codes import HINTS
@@ -25,6 +26,7 @@ from cstai_daemon.model.geometry import FloquetPort, Geometry
 from cstai_daemon.model.history import evaluate
 from cstai_daemon.model.replay import units
 from cstai_daemon.model.summary import ModelSummary
+from cstai_daemon.results.neutral import FarfieldFile
 
 if TYPE_CHECKING:
     from cstai_daemon.engines.emerge.solver.job import Job
@@ -52,7 +54,8 @@ class _Worker:
             output = job.solve(self._mailbox.folder, self._report)
             for line in (*output.warnings, *output.failed_checks):
                 self._log(line)
-            self._end(Outcome("succeeded", msgspec.structs.replace(output, log=LOG)))
+            farfields = tuple(_as_named(f, self._order.attempt.summary) for f in output.farfields)
+            self._end(Outcome("succeeded", replace(output, farfields=farfields, log=LOG)))
         except CstAiError as error:
             self._fail(error.message, error.hint, error.code)
         except MemoryError:
@@ -150,6 +153,14 @@ def _readback(summary: ModelSummary, geometry: Geometry, job: "Job") -> dict[str
         "parameters": {name: parameter.value for name, parameter in summary.parameters.items()},
         "mesh_cells": job.tetrahedra,
     }
+
+
+def _as_named(farfield: FarfieldFile, summary: ModelSummary) -> FarfieldFile:
+    """Geometry knows a monitor by its frequency alone; CST's result tree uses the model's name."""
+    for frequency_ghz, name in zip(summary.farfield_ghz, summary.farfield_names, strict=False):
+        if math.isclose(frequency_ghz, farfield.frequency_ghz):
+            return replace(farfield, name=f"{name} {farfield.name.rpartition(' ')[2]}")
+    return farfield
 
 
 def _tidy(value: float) -> float:
