@@ -40,12 +40,12 @@ def test_a_drain_waits_for_the_solve_under_way(lab, spawn_cstai):
 
 def test_a_paused_queue_is_reordered_watched_and_resumed(cstai, lab):
     assert cstai("queue", "pause", "--engine", "cst").out.startswith("Paused: cst.")
-    first, second = submit(lab, solve_task(41), client="ada"), submit(lab, solve_task(42))
+    first, second = submit(lab, solve_task(41), client="tuner"), submit(lab, solve_task(42))
     assert "priority -2, and is number 2" in cstai("queue", "priority", first, "-2").out
     assert cstai("queue", "priority", first, "11").status == 1
     top = cstai("top")
     assert "cst 0/1 busy (paused), emerge" in top.out
-    assert "ada 1" in top.out
+    assert "tuner 1" in top.out
     assert [(row["run"], row["priority"]) for row in top.table("run")] == [
         (second, "0"),
         (first, "-2"),

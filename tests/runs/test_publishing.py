@@ -18,6 +18,12 @@ def test_a_later_run_replaces_our_files_but_not_the_earlier_runs_own(daemon, tmp
     assert first != second == (tmp_path / "out" / "result.s1p").read_bytes()
 
 
+def test_the_report_names_the_file_that_it_was_read_from(daemon, tmp_path):
+    source = write_resonator(tmp_path / "in" / "measured.s1p")
+    report = daemon.call("run", task=load_task(source))["report"]
+    assert f"From {source}" in Path(report).read_text(encoding="utf-8")
+
+
 def test_a_foreign_or_edited_file_gets_a_neighbour(daemon, tmp_path):
     task, out = load_task(write_resonator(tmp_path / "in" / "a.s1p")), tmp_path / "out"
     out.mkdir()

@@ -34,7 +34,7 @@ class EngineInfo(Struct, frozen=True, kw_only=True):
     version: str
     """All of the engine that can change a result. It enters the solve key."""
     pid: int | None = None
-    warnings: tuple[str, ...] = ()
+    """Of the CST that was chosen."""
 
 
 class Attempt(Struct, frozen=True, kw_only=True):

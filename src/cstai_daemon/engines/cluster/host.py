@@ -58,7 +58,7 @@ class ClusterEngine:
             )
         await self._roster.refresh(attachment)
         self.slots = sum(self._roster.threads.values())
-        return EngineInfo(version=self._roster.release.engine, warnings=self._roster.refusals)
+        return EngineInfo(version=self._roster.release.engine)
 
     async def build(self, attempt: Attempt) -> Built:
         """A worker that dies meanwhile makes this SOLVER_UNAVAILABLE: the point is queued again."""

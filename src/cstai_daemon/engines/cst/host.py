@@ -60,8 +60,7 @@ class CstEngine:
             return EngineInfo(version=(await self._link.versions()).cst_version, pid=cst.pid)
         if (blocked := self._link.awaited_cst) is None:
             raise EngineError("CST_UNAVAILABLE", "CST's libraries do not say whether it is running")
-        warning = "CST is running but does not answer yet. Look there for an open dialog."
-        return EngineInfo(version=version, pid=blocked.pid, warnings=(warning,))
+        return EngineInfo(version=version, pid=blocked.pid)  # The first build says what blocks it.
 
     async def build(self, attempt: Attempt) -> Built:
         recipe = make_recipe(attempt)

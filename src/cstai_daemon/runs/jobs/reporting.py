@@ -104,6 +104,7 @@ def _draw(
         warnings=tuple(views.warnings(db, run, ALL)),
         spec=first.analysis,
         files=tuple(drawn),
+        sources=tuple(dict.fromkeys(point.plan.file.path for point in points if point.plan.file)),
     )
     return write_run_outputs(report, run.folder)
 
