@@ -32,6 +32,7 @@ def result_of(code, **options):
         ("Round(2.5) + Round(3.5)", 6),
         ("CLight*Sqr(Eps0*Mu0)", 1),
         ("IIf(2 > 1 And Not 1 = 2, 5, 6)", 5),
+        ("IIf(Abs(-2) = 2 And (7 Mod 2) = 1, 5, 6)", 5),
         ("Atn2(1, 0)", math.pi / 2),
         ("+".join(["1"] * 500), 500),
         ("(1+" * 100 + "0" + ")" * 100, 100),
@@ -214,3 +215,17 @@ def test_searching_a_long_table_counts_towards_the_step_limit():
     monitors = "Monitor.CreateUsingLinearSamples 1, 2, 30000"
     searches = 'For i = 1 To 20000\nMonitor.Delete "none"\nNext'
     assert read(monitors, searches).faults[0].code == "LIMIT_EXCEEDED"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "For i = 1 To 6\nIf (i Mod 2) = 0 Then x = x + 1\nNext",
+        "Dim a(2)\na(1) = 5\nIf a(0) = 5 Then\nx = 1\nElseIf a(1) = 5 Then\nx = 3\nEnd If",
+        "x = 0\nWhile (x \\ 3) = 0\nx = x + 1\nWend",
+        "x = 0\nDo\nx = x + 1\nLoop Until Abs(x) = 3",
+        "Select Case 2\nCase Is = 2\nx = 3\nEnd Select",
+    ],
+)
+def test_an_equals_sign_after_a_bracket_compares(code):
+    assert result_of(f"Dim x\n{code}") == 3

@@ -19,6 +19,8 @@ TRUE = Literal(True)
 SELECTED = Reference("<selected>", "Select Case")
 
 _FLAGS = {"true": TRUE, "false": Literal(False)}
+# `While (a) = 1` would also read as an assignment to an array.
+_TESTS_A_VALUE = re.compile(r"(while|case)\b", re.IGNORECASE)
 
 
 class ParseError(Exception):
@@ -42,7 +44,7 @@ def parse_expression(text: str) -> Expression:
 
 @functools.lru_cache(maxsize=16384)
 def parse_statement(text: str) -> Parsed:
-    if "=" in mask(text):
+    if "=" in mask(text) and not _TESTS_A_VALUE.match(text):
         with contextlib.suppress(ParseError):
             return cast(Parsed, _parse(text, "assignment"))
     return cast(Parsed, _parse(text, "statement"))
