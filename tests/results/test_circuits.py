@@ -193,3 +193,14 @@ def test_a_missing_channel_lists_those_that_exist(analyst, line):
 
 def test_a_window_outside_the_band_names_the_band(analyst, rlc):
     assert "1.5 to 3.5 GHz" in analyst.refusal(rlc, window_ghz=[2400, 2500]).message
+
+
+def test_a_deep_null_does_not_reach_to_the_next_sample(analyst, tmp_path):
+    """With Q = 5, |S11| = x / sqrt(1 + x^2) is -36 dB at 4 MHz from the null."""
+    coarse = np.linspace(2.05, 2.85, 81)
+    path = touchstone(tmp_path / "a.s1p", coarse, rlc_s11(coarse, 2.45, 5, resistance_ohm=50.01))
+    true_db = 20 * np.log10(abs(rlc_s11(2.454, 2.45, 5)))
+    demand = {"name": "notch", "band_ghz": [2.446, 2.454], "max": -40}
+    row = analyst(path, frequencies_ghz=[2.454], requirements=[demand]).columns
+    assert row["s11_db_at_2.454ghz"] == pytest.approx(true_db, abs=0.1)
+    assert row["notch_margin"] == pytest.approx(-40 - true_db, abs=0.1)

@@ -28,7 +28,7 @@ def test_differences_are_taken_on_the_common_band(second_row, tmp_path):
     assert row["requirement_1_margin"] == pytest.approx(-2)
     assert (row["common_low_ghz"], row["common_high_ghz"]) == (2.5, 3)
     assert (row["max_difference_db"], row["rms_difference_db"]) == pytest.approx(
-        (3, 3**0.5), rel=1e-4
+        (3, 3**0.5), rel=1e-3
     )
     assert row["max_difference"] == pytest.approx(0.1 - 0.1 * 10 ** (-3 / 20))
 

@@ -93,11 +93,13 @@ def _differences(reference: MainCurve, other: MainCurve, label: str) -> Columns:
         raise _mismatch(f"{label} ({spans[0]}) shares no band with the first result ({spans[1]})")
     x = np.union1d(reference.frequency_ghz, other.frequency_ghz)
     x = x[(x >= low) & (x <= high)]
-    first, second = (np.interp(x, each.frequency_ghz, each.values) for each in (reference, other))
-    if "(dB)" in reference.axis_label:
-        # Interpolated in dB, a deep null would reach as far as its neighbouring samples.
-        linear = [np.interp(x, c.frequency_ghz, 10 ** (c.values / 20)) for c in (reference, other)]
-        differences = {"_db": second - first, "": linear[1] - linear[0]}
+    in_db = "(dB)" in reference.axis_label
+    first, second = (
+        curves.values_at(each.frequency_ghz, each.values, x, in_db=in_db)
+        for each in (reference, other)
+    )
+    if in_db:
+        differences = {"_db": second - first, "": 10 ** (second / 20) - 10 ** (first / 20)}
     elif "(dBi)" in reference.axis_label:
         differences = {"_db": second - first}
     elif "power" in reference.axis_label:

@@ -37,20 +37,21 @@ def circuit_columns(view: View, spec: AnalysisSpec) -> Columns:
 
 
 def _spot_value(network: Network, channel: ChannelId, quantity: str, at_ghz: float) -> float | None:
-    value = curves.value_at(network.frequency_ghz, quantity_of(network, channel, quantity), at_ghz)
+    values = quantity_of(network, channel, quantity)
+    value = curves.value_at(network.frequency_ghz, values, at_ghz, in_db=quantity.endswith("db"))
     return finite(wrap_deg(value) if quantity == "phase" else value)
 
 
 def _reflection(network: Network, channel: ChannelId, threshold_db: float) -> Columns:
-    frequency_ghz, level_db = network.frequency_ghz, quantity_of(network, channel, "db")
-    best = int(level_db.argmin())
+    frequency_ghz, magnitude = network.frequency_ghz, quantity_of(network, channel, "magnitude")
+    best, threshold = int(magnitude.argmin()), 10 ** (threshold_db / 20)
     band: curves.Edges = (None, None)
-    if level_db[best] <= threshold_db:
-        band = curves.edges_around(frequency_ghz, level_db, threshold_db, best)
-    bands = curves.bands_below(frequency_ghz, level_db, threshold_db, MAX_LISTED)
+    if magnitude[best] <= threshold:
+        band = curves.edges_around(frequency_ghz, magnitude, threshold, best)
+    bands = curves.bands_below(frequency_ghz, magnitude, threshold, MAX_LISTED)
     return {
         "reflection_channel": str(channel),
-        "s11_min_db": db_or_none(abs(network.channels[channel][best]) ** 2),
+        "s11_min_db": db_or_none(magnitude[best] ** 2),
         "s11_min_ghz": float(frequency_ghz[best]),
         "vswr_min": finite(quantity_of(network, channel, "vswr")[best]),
         "z_in_real_ohm": finite(quantity_of(network, channel, "z_real_ohm")[best]),

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cstai_daemon.results.arrays import Reals
 from cstai_daemon.results.columns import covers
@@ -10,15 +11,24 @@ from cstai_daemon.results.columns import covers
 Edges = tuple[float | None, float | None]
 
 
-def value_at(x: Reals, y: Reals, at: float) -> float:
+def values_at(x: Reals, y: Reals, at: ArrayLike, *, in_db: bool = False) -> Reals:
+    """A level in dB goes by its magnitude, or a deep null would reach to the next samples."""
+    if in_db:
+        return np.asarray(20 * np.log10(values_at(x, 10 ** (y / 20), at)))
+    return np.asarray(np.interp(np.asarray(at), x, y))
+
+
+def value_at(x: Reals, y: Reals, at: float, *, in_db: bool = False) -> float:
     """NaN outside the curve: nothing is extrapolated."""
-    return float(np.interp(at, x, y)) if covers((x[0], x[-1]), (at, at)) else np.nan
+    return float(values_at(x, y, at, in_db=in_db)) if covers((x[0], x[-1]), (at, at)) else np.nan
 
 
-def stretch(x: Reals, y: Reals, low: float, high: float) -> tuple[Reals, Reals]:
+def stretch(
+    x: Reals, y: Reals, low: float, high: float, *, in_db: bool = False
+) -> tuple[Reals, Reals]:
     """The curve from `low` to `high`, both ends included."""
     inside = (x > low) & (x < high)
-    ends = np.interp([low, high], x, y)
+    ends = values_at(x, y, [low, high], in_db=in_db)
     return np.r_[low, x[inside], high], np.r_[ends[0], y[inside], ends[1]]
 
 

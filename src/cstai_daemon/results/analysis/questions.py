@@ -61,7 +61,8 @@ def _probed(source: Source, probe: Probe) -> tuple[Reals, Reals]:
         return np.array(probe.span_ghz), np.full(2, np.nan)
     if not covers((frequency_ghz[0], frequency_ghz[-1]), probe.span_ghz):
         values = values * np.nan
-    frequency_ghz, values = curves.stretch(frequency_ghz, values, *probe.span_ghz)
+    in_db = probe.quantity == "db"
+    frequency_ghz, values = curves.stretch(frequency_ghz, values, *probe.span_ghz, in_db=in_db)
     return frequency_ghz, np.vectorize(wrap_deg)(values) if probe.quantity == "phase" else values
 
 

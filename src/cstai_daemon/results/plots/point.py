@@ -62,7 +62,7 @@ def _magnitude(view: View, columns: Columns, spec: AnalysisSpec) -> Axes:
     elif columns.get("f0_ghz"):
         marked_ghz.insert(0, columns["f0_ghz"])
     for at_ghz, shape in zip(marked_ghz, "os^Dv", strict=False):
-        if math.isfinite(at_db := value_at(frequency_ghz, level_db, at_ghz)):
+        if math.isfinite(at_db := value_at(frequency_ghz, level_db, at_ghz, in_db=True)):
             _marker(axes, at_ghz, at_db, f"{at_db:.1f} dB at {at_ghz:.5g} GHz", shape)
     canvas.limit_depth(axes)
     canvas.legend(axes)
