@@ -218,3 +218,19 @@ def test_a_far_fields_unit_is_not_passed_over(analyst, saved):
     assert "not in dBi" in analyst.refusal(cut("dBd")).message
     assert "says linear" in analyst.refusal(cut("dBi"), data_format={"scale": "linear"}).message
     assert "read as linear" in analyst.survey(cut(" ")).warnings[0]
+
+
+@pytest.mark.parametrize("axis", "xz")
+def test_a_monopole_on_an_endless_ground_has_5_16_dbi_and_39_degrees(analyst, saved, axis):
+    def gain_db(theta_deg, phi_deg):
+        theta, phi = np.radians([theta_deg, phi_deg])
+        up = np.cos(theta) if axis == "z" else np.sin(theta) * np.cos(phi)
+        if not -1e-9 < up < 1 - 1e-9:
+            return -200
+        return 5.161 + 10 * np.log10(np.cos(np.pi / 2 * up) ** 2 / (1 - up**2))
+
+    sphere = [(theta, phi) for phi in range(0, 360, 5) for theta in range(0, 181, 5)]
+    analysis = analyst(saved(text_export(sphere, gain_db, "Abs(Gain)[dBi]")))
+    assert analysis.columns["peak_directivity_dbi"] == pytest.approx(5.161, abs=0.01)
+    assert analysis.columns["hpbw_deg"] == pytest.approx(78.1 / 2, abs=0.3)
+    assert analysis.warnings == ()

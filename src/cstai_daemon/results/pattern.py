@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cstai_daemon.core.errors import InputError
 from cstai_daemon.results.arrays import Complexes, Reals, power_of
@@ -59,11 +60,22 @@ class Pattern:
 
     def integral(self) -> float:
         """Of `intensity` over the sphere, by the trapezoid rule with its end correction."""
+        theta_deg, phi_deg = np.meshgrid(self.theta_deg, self.phi_deg, indexing="ij")
+        intensity = self.intensity * self.open_share(direction(theta_deg, phi_deg))
         theta = np.radians(self.theta_deg)
         rings = np.gradient(theta) * np.sin(theta)
         rings[[0, -1]] = np.diff(theta)[[0, -1]] ** 2 / 12
         gaps = np.radians(self._phi_gaps_deg)
-        return float(rings @ self.intensity @ (gaps + np.roll(gaps, 1)) / 2)
+        return float(rings @ intensity @ (gaps + np.roll(gaps, 1)) / 2)
+
+    def open_share(self, directions: Reals) -> Reals:
+        """1, but 1/2 on an endless wall and 0 behind it. The field stops short at such a wall."""
+        grid = direction(*np.meshgrid(self.theta_deg, self.phi_deg, indexing="ij"))
+        share = np.ones(directions.shape[1:])
+        for axis, side in product(range(3), (1, -1)):
+            if not self.intensity[side * grid[axis].round(9) < 0].any():
+                share *= np.heaviside(side * directions[axis].round(9), 0.5)
+        return share
 
     def sample(self, values: NDArray[Any], theta_deg: Reals, phi_deg: Reals) -> NDArray[Any]:
         """`values`, a grid like `intensity`, interpolated bilinearly in any direction."""
@@ -82,6 +94,12 @@ class Pattern:
             )
 
         return np.asarray(along(top) * (1 - down) + along(np.minimum(top + 1, rows - 1)) * down)
+
+
+def direction(theta_deg: ArrayLike, phi_deg: ArrayLike) -> Reals:
+    """Unit vectors, with x, y and z along the first axis."""
+    theta, phi = np.radians(theta_deg), np.radians(phi_deg)
+    return np.array([np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)])
 
 
 def fold(theta_deg: Reals, phi_deg: Reals) -> tuple[Reals, Reals, Reals]:

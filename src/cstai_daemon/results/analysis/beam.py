@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cstai_daemon.results.analysis import curves
 from cstai_daemon.results.arrays import Columns, Reals, db_or_none, finite
-from cstai_daemon.results.pattern import Pattern
+from cstai_daemon.results.pattern import Pattern, direction
 
 # A beam this close to the z axis has its principal planes along x and y, whatever its own phi.
 _BROADSIDE_DEG = 15.0
@@ -94,7 +94,7 @@ def beam_columns(pattern: Pattern, beam: Beam) -> Columns:
 
 def _principal_cuts(pattern: Pattern, theta_deg: float, phi_deg: float) -> list[Cut]:
     """Two great circles that cross at the peak at a right angle."""
-    peak = _direction(theta_deg, phi_deg)
+    peak = direction(theta_deg, phi_deg)
     if min(theta_deg, 180 - theta_deg) <= _BROADSIDE_DEG:
         first = np.array([1.0, 0, 0]) - peak[0] * peak
         first *= np.sign(peak[2]) / np.linalg.norm(first)
@@ -102,7 +102,7 @@ def _principal_cuts(pattern: Pattern, theta_deg: float, phi_deg: float) -> list[
         places = [math.degrees(math.atan2(peak[axis], peak[2])) for axis in (0, 1)]
         second = np.cross(peak, first) * np.sign(peak[2])
     else:
-        first = _direction(theta_deg + 90, phi_deg)
+        first = direction(theta_deg + 90, phi_deg)
         names = (f"phi={phi_deg:g}", "theta=90" if theta_deg == 90 else "across the beam")
         places = [theta_deg, phi_deg if theta_deg == 90 else theta_deg]
         second = np.cross(peak, first)
@@ -110,15 +110,11 @@ def _principal_cuts(pattern: Pattern, theta_deg: float, phi_deg: float) -> list[
     cos, sin = np.cos(np.radians(offset_deg)), np.sin(np.radians(offset_deg))
     cuts = []
     for name, tangent, place in zip(names, (first, second), places, strict=True):
-        x, y, z = np.outer(peak, cos) + np.outer(tangent, sin)
+        x, y, z = circle = np.outer(peak, cos) + np.outer(tangent, sin)
         theta, phi = np.degrees(np.arctan2(np.hypot(x, y), z)), np.degrees(np.arctan2(y, x))
-        cuts.append(Cut(name, offset_deg, pattern.sample(pattern.intensity, theta, phi), place))
+        values = pattern.sample(pattern.intensity, theta, phi) * (pattern.open_share(circle) > 0)
+        cuts.append(Cut(name, offset_deg, values, place))
     return cuts
-
-
-def _direction(theta_deg: float, phi_deg: float) -> Reals:
-    theta, phi = math.radians(theta_deg), math.radians(phi_deg)
-    return np.array([np.sin(theta) * np.cos(phi), np.sin(theta) * np.sin(phi), np.cos(theta)])
 
 
 def _meridian_cuts(pattern: Pattern, theta_deg: float, phi_deg: float) -> list[Cut]:
