@@ -180,3 +180,20 @@ def test_an_exported_vswr_is_held_to_a_requirement_over_a_band(analyst, saved):
     wanted = [{"name": "match", "quantity": "vswr", "band_ghz": [1.5, 3], "max": 2.5}]
     row = analyst(saved(hash_style("VSWR1", 3, 1, 1.5)), requirements=wanted).columns
     assert (row["match_pass"], row["match_margin"]) == (True, pytest.approx(0.5))
+
+
+@pytest.mark.parametrize("label", ["|S11|^2 (linear)", "S1,1 power (linear)"])
+def test_a_hundredth_of_the_power_is_minus_20_db(analyst, saved, label):
+    row = analyst(saved(column_style(label, 0.9, 0.01, 0.8))).columns
+    assert row["s11_min_db"] == pytest.approx(-20)
+
+
+@pytest.mark.parametrize("label", ["Diversity Gain (dB)", "S11 Mismatch Loss (dB)", "S21-S31 (dB)"])
+def test_what_is_worked_out_from_a_channel_or_gain_is_a_plain_curve(analyst, saved, label):
+    row = analyst(saved(column_style(label, 3, 0.5, 2))).columns
+    assert (row["curve_quantity"], row["curve_min"]) == ("other", 0.5)
+
+
+def test_a_short_first_row_is_the_one_that_is_named(analyst, saved):
+    text = "Freq (GHz),S11 (dB),S11 (deg)\n1,-3\n2,-9,40\n3,-2,80"
+    assert "line 2: expected 3 numbers" in analyst.refusal(saved(text)).message

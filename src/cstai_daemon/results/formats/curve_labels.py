@@ -32,7 +32,7 @@ _CIRCUMSTANCES = re.compile(r"\([^()]*=[^()]*\)|(?<![\w,])[\d.]+ ?(?:deg\w*|°)|
 _DERIVED = (
     ("reference", r"ref\.? ?imp"),
     ("vswr", r"\bv?swr"),
-    ("other", r"efficiency|delay"),
+    ("other", r"efficiency|delay|mismatch|diversity|^[ |]*[-+*/][ |]*s\d"),
     ("impedance", r"^z(?:in|\d+(?:,\d+)?)?\b|impedance|(?<!\d)(?<!\d )\bohms?\b"),
 )
 _GAINS = (
@@ -64,6 +64,8 @@ class Label:
     scale: str | None = None
     is_loss: bool = False
     """Return loss and insertion loss are a channel's level with the other sign."""
+    is_power: bool = False
+    """If linear, it is a channel's magnitude squared."""
     is_bare: bool = True
     """It has no word that could make it something other than a magnitude."""
 
@@ -113,6 +115,7 @@ def _read_label(cell: str) -> Label:
         "unstated" if (part, scale) == ("phase", "db") else part,
         scale,
         is_loss=bool(re.search(r"\bloss\b", words)),
+        is_power=bool(re.search(r"\b(?:power|squared)\b|\^ ?2|²", words)),
         is_bare=part == "magnitude" or not re.search("[a-z^²]", words),
     )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from statistics import mode
 from typing import NoReturn
 
 import numpy as np
@@ -119,7 +120,7 @@ class _BlockReader:
         if unit is None:
             raise self._unknown("no heading gives the first column as a frequency with its unit")
         rows = self.block.rows
-        table = self.file.table(rows, len(self.file.row(rows[0])))
+        table = self.file.table(rows, mode(len(self.file.row(row)) for row in rows[:3]))
         if table.shape[1] < 2:
             raise self.file.fault("a row needs a frequency and a value", rows[0].number)
         numbers = [row.number for row in rows]
@@ -225,7 +226,7 @@ class _BlockReader:
         label, values = trace.label, trace.values
         passive = label.is_bare and bool(values.max() <= _LARGEST_PASSIVE_MAGNITUDE)
         if not self._is_db(trace, could_be_linear=passive and not label.is_loss, notes=notes):
-            return values
+            return np.sqrt(values) if label.is_power else values
         if label.is_loss and np.median(values) > 0:
             values = -values
         elif label.is_loss:
