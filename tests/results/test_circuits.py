@@ -204,3 +204,12 @@ def test_a_deep_null_does_not_reach_to_the_next_sample(analyst, tmp_path):
     row = analyst(path, frequencies_ghz=[2.454], requirements=[demand]).columns
     assert row["s11_db_at_2.454ghz"] == pytest.approx(true_db, abs=0.1)
     assert row["notch_margin"] == pytest.approx(-40 - true_db, abs=0.1)
+
+
+def test_a_quantity_without_a_channel_is_of_the_one_that_has_it(analyst, line):
+    delay = {"name": "delay", "quantity": "group_delay_ns", "frequency_ghz": 2}
+    assert analyst(line, measures=[delay]).columns["delay"] == pytest.approx(1.25)
+    vswr = {"name": "match", "quantity": "vswr", "frequency_ghz": 2}
+    assert analyst(line, channel="S2,1", measures=[vswr]).columns["match"] == 1
+    with pytest.raises(ValueError, match="S21 is none"):
+        analyst.spec(measures=[vswr | {"channel": "S21"}])

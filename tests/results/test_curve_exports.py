@@ -197,3 +197,26 @@ def test_what_is_worked_out_from_a_channel_or_gain_is_a_plain_curve(analyst, sav
 def test_a_short_first_row_is_the_one_that_is_named(analyst, saved):
     text = "Freq (GHz),S11 (dB),S11 (deg)\n1,-3\n2,-9,40\n3,-2,80"
     assert "line 2: expected 3 numbers" in analyst.refusal(saved(text)).message
+
+
+def test_each_curve_answers_the_questions_about_its_own_channel(analyst, saved):
+    path = saved(column_style("S1,1/abs,dB", -1, -20, -2) + column_style("S2,1/abs,dB", -9, -3, -8))
+    match = {"name": "match", "channel": "S11", "frequency_ghz": 2, "max": -10}
+    loss = {"name": "loss", "channel": "S21", "frequency_ghz": 2, "min": -1}
+    first, second = (each.columns for each in analyst.all(path, requirements=[match, loss]))
+    assert (first["match_margin"], second["loss_margin"]) == pytest.approx((10, -2))
+    assert (first["requirements_pass"], second["requirements_pass"]) == (True, False)
+    refusal = analyst.refusal(path, requirements=[match | {"channel": "S22"}])
+    assert "no channel S2,2; the result has S1,1 S2,1" in refusal.message
+
+
+@pytest.mark.parametrize("label", ["VSWR1", "S11 VSWR"])
+def test_one_ports_vswr_does_not_pass_for_anothers(analyst, saved, label):
+    demands = [
+        {"name": name, "channel": name, "quantity": "vswr", "frequency_ghz": 2, "max": 2}
+        for name in ("S11", "S22")
+    ]
+    analysis = analyst(saved(column_style(label, 3, 1.5, 4)), requirements=demands)
+    assert analysis.columns["S11_margin"] == 0.5
+    assert "S22_pass" not in analysis.columns
+    assert analysis.warnings == ("S22 is left out: it asks about another curve",)

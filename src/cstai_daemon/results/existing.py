@@ -1,6 +1,8 @@
 """A user's file as `existing_project`: what it holds, and its content as neutral files."""
 
 import os
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -41,6 +43,7 @@ def survey(path: Path, spec: AnalysisSpec) -> Inventory:
         raise InputError("RESULT_NOT_FOUND", message, detail={"available": labels})
     for reading in (chosen or readings).values():
         _rehearse(reading, spec)
+    _require_probed_channels(chosen.values(), spec)
     datasets = tuple(
         Dataset(index=at, label=each.label, parameters=each.parameters)
         for at, each in (chosen or readings).items()
@@ -101,6 +104,16 @@ def _is_asked_for(reading: Reading, spec: AnalysisSpec) -> bool:
         wanted_hz = spec.farfield.monitor_frequency_ghz * 1e9
         return abs(content.frequency_hz - wanted_hz) <= MONITOR_TOLERANCE * wanted_hz
     return True
+
+
+def _require_probed_channels(readings: Iterable[Reading], spec: AnalysisSpec) -> None:
+    """Each must be in one of the rows, though no row need have them all."""
+    networks = [each.content for each in readings if isinstance(each.content, Network)]
+    if networks:
+        channels = {name: waves for each in networks for name, waves in each.channels.items()}
+        together = replace(networks[0], channels=channels)
+        for name in filter(None, (probe.channel for probe in spec.probes)):
+            together.require(parse_channel(name))
 
 
 def _rehearse(reading: Reading, spec: AnalysisSpec) -> None:

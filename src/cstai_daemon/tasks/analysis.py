@@ -14,15 +14,8 @@ from cstai_daemon.tasks.channels import parse_channel, parse_port
 
 EXTRACT_MODES = ("floquet_rta", "radiator", "s_parameters")
 ANALYZE_MODES = ("floquet_resonance", "return_loss")
-CHANNEL_QUANTITIES = (
-    "db",
-    "magnitude",
-    "phase",
-    "vswr",
-    "z_real_ohm",
-    "z_imag_ohm",
-    "group_delay_ns",
-)
+REFLECTION_QUANTITIES = ("vswr", "z_real_ohm", "z_imag_ohm")
+CHANNEL_QUANTITIES = ("db", "magnitude", "phase", *REFLECTION_QUANTITIES, "group_delay_ns")
 POWER_QUANTITIES = ("r", "t", "a")
 CURVE_QUANTITIES = ("vswr", "gain", "realized_gain", "directivity", "impedance", "other")
 GHZ_PER_UNIT = {"hz": 1e-9, "khz": 1e-6, "mhz": 1e-3, "ghz": 1.0, "thz": 1e3, "phz": 1e6}
@@ -68,8 +61,9 @@ class Probe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def _check_probe(self) -> None:
         _choose(self, "quantity", CHANNEL_QUANTITIES + POWER_QUANTITIES)
-        if self.channel is not None:
-            parse_channel(self.channel)
+        is_transmission = self.channel is not None and not parse_channel(self.channel).is_reflection
+        if is_transmission and self.quantity in REFLECTION_QUANTITIES:
+            raise ValueError(f"{self.quantity} is of a reflection, and {self.channel} is none")
         if (self.frequency_ghz is None) == (self.band_ghz is None):
             raise ValueError("give either frequency_ghz or band_ghz")
         _check_band("band_ghz", self.band_ghz)

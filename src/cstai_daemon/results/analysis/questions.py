@@ -1,6 +1,7 @@
 """The user's own columns: `spec.measures` and `spec.requirements`."""
 
 import math
+import re
 
 import numpy as np
 
@@ -10,26 +11,49 @@ from cstai_daemon.results.analysis.view import View
 from cstai_daemon.results.arrays import Columns, Reals, finite
 from cstai_daemon.results.columns import covers
 from cstai_daemon.results.neutral import Curve
-from cstai_daemon.tasks.analysis import POWER_QUANTITIES, AnalysisSpec, Measure, Probe, Requirement
+from cstai_daemon.tasks.analysis import (
+    POWER_QUANTITIES,
+    REFLECTION_QUANTITIES,
+    AnalysisSpec,
+    Measure,
+    Probe,
+    Requirement,
+)
 from cstai_daemon.tasks.channels import ChannelId, parse_channel
 
 Source = View | Curve | None
 
+_PORT_OF_VSWR = re.compile(r"swr(\d+)|^s(\d+),?\2\b.*swr", re.IGNORECASE)
+
 
 def answer(source: Source, spec: AnalysisSpec, columns: Columns) -> tuple[Columns, list[str]]:
     """The new columns, and a note for each that has no value. Such a requirement fails."""
-    answers: Columns = {each.name: _measure(source, each) for each in spec.measures}
+    questions = [*((each.name, each) for each in spec.measures), *spec.named_requirements]
+    others = [name for name, probe in questions if _is_of_another_curve(source, probe)]
+    answers: Columns = {m.name: _measure(source, m) for m in spec.measures if m.name not in others}
     notes = [f"{name} cannot be had from this result" for name, v in answers.items() if v is None]
-    for name, requirement in spec.named_requirements:
+    notes += [f"{name} is left out: it asks about another curve" for name in others]
+    requirements = [(name, each) for name, each in spec.named_requirements if name not in others]
+    for name, requirement in requirements:
         margin = _margin(source, requirement, columns | answers)
         answers[f"{name}_pass"] = margin is not None and margin >= 0
         answers[f"{name}_margin"] = margin
         if margin is None:
             notes.append(f"{name} fails because its value cannot be had from this result")
-    if spec.requirements:
-        verdicts = [answers[f"{name}_pass"] for name, _ in spec.named_requirements]
-        answers["requirements_pass"] = all(verdicts)
+    if requirements:
+        answers["requirements_pass"] = all(answers[f"{name}_pass"] for name, _ in requirements)
     return answers, notes
+
+
+def _is_of_another_curve(source: Source, probe: Probe) -> bool:
+    """An export has a row for each curve, which answers only for its own channel."""
+    if source is None or probe.channel is None:
+        return False
+    channel = parse_channel(probe.channel)
+    if isinstance(source, View):
+        return channel not in source.whole.channels
+    port = _PORT_OF_VSWR.search(source.label)
+    return port is not None and (port[1] or port[2]) != channel.input.port
 
 
 def _measure(source: Source, measure: Measure) -> float | None:
@@ -71,4 +95,8 @@ def _channel(view: View, probe: Probe) -> ChannelId:
         return parse_channel(probe.channel)
     if probe.quantity in POWER_QUANTITIES and view.incident:
         return view.whole.driven_by(view.incident)[0]
+    if probe.quantity in REFLECTION_QUANTITIES:
+        return view.reflection or view.channel
+    if probe.quantity == "group_delay_ns":
+        return view.transmission or view.channel
     return view.channel

@@ -30,7 +30,7 @@ def select(network: Network, spec: AnalysisSpec) -> View:
     incident = _incident_mode(network, spec)
     asked = network.require(parse_channel(spec.channel)) if spec.channel else None
     for probe in spec.probes:
-        if probe.channel:
+        if probe.channel and not network.is_excerpt:
             network.require(parse_channel(probe.channel))
     driven = asked.input if asked else _default_source(network, incident)
     reflection = ChannelId(driven, driven) if (driven, driven) in network.channels else None
