@@ -6,7 +6,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.cst import DIPOLE
-from tests.support.tasks import build_task, load_task, solve_task, sweep_task, write_resonator
+from tests.support.tasks import (
+    build_task,
+    load_task,
+    solve_task,
+    solved_lengths,
+    sweep_task,
+    write_resonator,
+)
 
 
 def with_blocks(**blocks):
@@ -244,3 +251,13 @@ def test_a_reused_file_that_was_solved_with_other_values_gets_a_warning(planner,
     (warning,) = planner.call("plan", task=sweep_task([73, 60]), reuse_index=index)["warnings"]
     assert "point_1 asks for length = 60" in warning
     assert "solved with length = 73" in warning
+
+
+def test_equal_points_need_the_budget_of_one(on_cst, cst):
+    task = sweep_task([40, 50, "80/2", 40.0], max_solves=2)
+    answer = on_cst.call("run", task=task)
+    assert answer["execution_status"] == "COMPLETED", answer
+    assert (answer["solve_usage"]["planned"], answer["results_total"]) == (2, 4)
+    assert solved_lengths(cst) == [40, 50]
+    fresh = sweep_task([60, 60], require_fresh_solve=True)
+    assert on_cst.call("plan", task=fresh)["PLANNED_SOLVE_COUNT"] == 2

@@ -1,6 +1,7 @@
 """A plan: all that a run will do, decided once. It is stored with the run."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -139,12 +140,21 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     @property
     def solves_by_family(self) -> Counter[str]:
-        return Counter(p.model.family_key for p in self.points if p.model and p.plans_solve)
+        return Counter(p.model.family_key for p in to_solve(self.points) if p.model)
 
     @property
     def has_model_files(self) -> bool:
         imports = any(point.model.summary.imported_files for point in self.points if point.model)
         return imports or any(source.project_path for source in self.sources)
+
+
+def to_solve(points: Iterable[PointPlan]) -> list[PointPlan]:
+    """Those that cost a solve. Points with one key share it, unless they insist on a fresh one."""
+    payers: dict[str | int, PointPlan] = {}
+    for point in (point for point in points if point.plans_solve):
+        key = point.model.solve_key if point.model and not point.require_fresh_solve else None
+        payers.setdefault(key or point.index, point)
+    return list(payers.values())
 
 
 def file_stem(point: PointPlan, is_sweep: bool) -> str:

@@ -16,7 +16,7 @@ from cstai_daemon.tasks.findings import Findings
 from cstai_daemon.tasks.models import Models
 from cstai_daemon.tasks.optimization import Optimization
 from cstai_daemon.tasks.optimization_plan import check_task, plan_search
-from cstai_daemon.tasks.plan import Plan, PointPlan, Reuse, Terms
+from cstai_daemon.tasks.plan import Plan, PointPlan, Reuse, Terms, to_solve
 from cstai_daemon.tasks.points import Subject, check_point_count, read_spec
 from cstai_daemon.tasks.request import TaskRequest
 from cstai_daemon.tasks.reuse_index import ReuseIndex
@@ -150,7 +150,7 @@ class _Planner:
 
     def _terms(self, points: list[PointPlan]) -> Terms:
         task, sources = self.task, self.models.sources
-        planned = sum(point.plans_solve for point in points)
+        planned = len(to_solve(points))
         if self.optimization:  # A search may need its whole budget.
             planned = max(planned, task.authorized_solves)
         hashed = {

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from cstai_daemon.tasks.findings import Findings
-from cstai_daemon.tasks.plan import PointPlan
+from cstai_daemon.tasks.plan import PointPlan, to_solve
 from cstai_daemon.tasks.task import Task
 
 _STAGE_FOR_OUTPUT = {
@@ -61,7 +61,7 @@ def _check_reuse(points: list[PointPlan], findings: Findings) -> None:
 
 
 def _check_budget(task: Task, points: list[PointPlan], findings: Findings) -> None:
-    unsolved = [point.point_id for point in points if point.plans_solve]
+    unsolved = [point.point_id for point in to_solve(points)]
     if len(unsolved) <= task.authorized_solves:
         return
     hint = f'Set "solve_policy": "ALLOW_UP_TO_N" and "max_solves": {len(unsolved)}, or drop points.'
