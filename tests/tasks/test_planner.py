@@ -261,3 +261,20 @@ def test_equal_points_need_the_budget_of_one(on_cst, cst):
     assert solved_lengths(cst) == [40, 50]
     fresh = sweep_task([60, 60], require_fresh_solve=True)
     assert on_cst.call("plan", task=fresh)["PLANNED_SOLVE_COUNT"] == 2
+
+
+@pytest.mark.parametrize("engine", ["cst", "emerge"])
+def test_a_model_that_nothing_excites_is_not_solved(planner, engine):
+    task = solve_task(fixture_definition=with_blocks(port=""), engine=engine)
+    (blocker,) = planner.call("plan", task=task)["risks_and_blockers"]
+    assert "no port" in blocker["reason"]
+
+
+@pytest.mark.parametrize("source", ['ChangeSolverType "HF Eigenmode"', "PlaneWave.Store"])
+def test_a_model_that_needs_no_port_is_solved_for_its_project(on_cst, tmp_path, source):
+    model = with_blocks(port="", source=source)
+    task = sweep_task([40, 50], fixture_definition=model, project_path="a.cst", plots=True)
+    answer = on_cst.call("run", task=task)
+    assert answer["execution_status"] == "COMPLETED", answer
+    assert any("no S-parameters" in warning for warning in answer["warnings"])
+    assert len(list(tmp_path.glob("a*.cst"))) == 2

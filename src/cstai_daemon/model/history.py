@@ -54,6 +54,7 @@ def _evaluate(source: ModelSource, edits: Edits, replay: Replay) -> Evaluation:
     summary = ModelSummary(
         parameters=model.parameters.summary(findings, saved_by_cst=is_saved),
         ports=_if_known(lambda: ports.summaries(model)),
+        has_plane_wave=model.plane_wave is not None,
         band_ghz=band_ghz,
         solver=_if_known(lambda: setup.solver_name(model)),
         farfield_ghz=tuple(farfields),

@@ -35,6 +35,7 @@ class ModelSummary(Struct, frozen=True, kw_only=True):
 
     parameters: dict[str, Parameter] = {}
     ports: tuple[PortSummary, ...] | None = None
+    has_plane_wave: bool = False
     band_ghz: tuple[float, float] | None = None
     solver: str | None = None
     farfield_ghz: tuple[float, ...] = ()

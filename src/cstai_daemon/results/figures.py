@@ -78,7 +78,7 @@ def _require_what_is_asked(contents: Contents, spec: AnalysisSpec) -> None:
     found += [contents.curve.label] if contents.curve else []
     if spec.needs_farfield and not contents.patterns:
         code, absent = "RESULT_ACTIVATION_FAILED", "far field"
-    elif not found or (not contents.network and (spec.channel or spec.needs_floquet)):
+    elif not contents.network and (spec.channel or spec.needs_floquet):
         code, absent = "RESULT_NOT_FOUND", "S-parameters"
     else:
         return

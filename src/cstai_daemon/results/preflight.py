@@ -10,6 +10,8 @@ from cstai_daemon.tasks.channels import PortMode, parse_channel, parse_port
 
 # Monitors are named with few digits, so a request may differ from one by this share.
 MONITOR_TOLERANCE = 1e-3
+# None is CST's default, the time domain.
+_DRIVEN_SOLVERS = (None, "HF Time Domain", "HF Frequency Domain", "HF IntegralEq")
 
 
 def check_spec(spec: AnalysisSpec, summary: ModelSummary) -> tuple[str, ...]:
@@ -17,6 +19,11 @@ def check_spec(spec: AnalysisSpec, summary: ModelSummary) -> tuple[str, ...]:
     faults = [*column_faults(spec), *_farfield_faults(spec, summary)]
     if summary.ports is not None:
         faults += _port_faults(spec, summary.ports)
+    if summary.ports == () and not summary.has_plane_wave and summary.solver in _DRIVEN_SOLVERS:
+        faults.append(
+            "the model has no port, so nothing excites it: add one or, to get only the solved "
+            "project, leave out EXTRACT and ANALYZE"
+        )
     if (band := summary.band_ghz) is not None:
         faults += frequency_faults(spec, band)
         if spec.window_ghz and (spec.window_ghz[0] >= band[1] or spec.window_ghz[1] <= band[0]):

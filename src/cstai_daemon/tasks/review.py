@@ -83,10 +83,7 @@ def _warn_of_waste(task: Task, points: list[PointPlan], findings: Findings) -> N
         findings.warn("Nothing is swept: the task has neither `spec.points` nor `spec.grid`.")
     models = [(point.point_id, point.model) for point in points if point.model]
     if "EXTRACT" in task.stages and any(model.summary.ports == () for _, model in models):
-        findings.warn(
-            "The model has no port, so its solve will give no S-parameters. To get only the solved "
-            "project, leave out EXTRACT and ANALYZE."
-        )
+        findings.warn("The model has no port, so its solve will give no S-parameters.")
     first_with_key: dict[str, str] = {}
     for point_id, model in models:
         first = first_with_key.setdefault(model.solve_key or point_id, point_id)
