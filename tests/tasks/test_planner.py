@@ -84,6 +84,7 @@ def test_every_fault_in_spec_is_reported_at_once(planner):
     ("spec", "code", "said"),
     [
         ({"parameters": {"lenght": 1}}, "UNKNOWN_PARAMETER", "Did you mean 'length'?"),
+        ({"grid": {"gap": [1, 2], "length": 40}}, "TASK_SCHEMA_ERROR", "grid['length']"),
         ({"fixture_definition": "absent.json"}, "MODEL_NOT_FOUND", "absent.json"),
         ({"fixture_definition": None}, "TASK_SCHEMA_ERROR", "fixture_definition"),
         ({"extra_blocks": {"x": 'Shell "calc"'}}, "MODEL_UNSAFE", "Shell"),
@@ -121,6 +122,7 @@ def test_the_operator_alone_can_allow_an_unsafe_model(start_daemon):
         (solve_task(grid={"spare": [1, 2]}, fixture_definition=DIPOLE | {
             "parameters": DIPOLE["parameters"] | {"spare": 1}}), "'spare' never reaches"),
         (sweep_task([40, 40.0]), "same model"),
+        (solve_task(points=[{"length": 40}]), "goes in `parameters`"),
         (build_task() | {"expected_outputs": ["s_parameters"]}, "needs the stage EXTRACT"),
     ],
 )  # fmt: skip

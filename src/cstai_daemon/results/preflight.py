@@ -40,6 +40,8 @@ def column_faults(spec: AnalysisSpec) -> Iterator[str]:
     for name, requirement in spec.named_requirements:
         if requirement.column is not None and requirement.column not in known:
             advice = did_you_mean(requirement.column, known)
+            if requirement.column.partition("_at_")[0] in columns.SPOT_FIGURES:
+                advice = f" Columns at a frequency come from spec.frequencies_ghz.{advice}"
             yield f"{name}: there is no numeric column '{requirement.column[:80]}'.{advice}"
 
 

@@ -100,7 +100,10 @@ def clean(
     if isinstance(cleaned.get("farfield_ghz"), int | float):
         cleaned["farfield_ghz"] = [cleaned["farfield_ghz"]]
     for key in sorted(cleaned.keys() - set(known)):
-        findings.warn(f"Unknown key '{key}' in {where} is ignored.{did_you_mean(key, known)}")
+        advice = did_you_mean(key, known)
+        if not advice and "parameters" in known and isinstance(cleaned[key], int | float):
+            advice = " A parameter of the model goes in `parameters`."
+        findings.warn(f"Unknown key '{key}' in {where} is ignored.{advice}")
         del cleaned[key]
     return cleaned
 
@@ -126,8 +129,20 @@ def _key_fault(key: str, value: Any, kind: type[Struct], where: str) -> str | No
         if choices := _choices(msgspec.inspect.type_info(field.type)):
             advice = did_you_mean(str(value), choices)
             return f"{where}.{key} must be one of {', '.join(choices)}, not {value!r}.{advice}"
-        return f"{where}.{key}: {str(error).replace('`$', f'`{key}')}"
+        message = str(error).replace("`$", f"`{key}")
+        if f"`{key}[...]" in message:  # msgspec does not say which entry of an object it means.
+            name = next(name for name in value if not _fits({name: value[name]}, field.type))
+            message = message.replace("[...]", f"[{name[:80]!r}]", 1)
+        return f"{where}.{key}: {message}"
     return None
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    try:
+        msgspec.convert(value, kind)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _choices(info: msgspec.inspect.Type) -> list[str]:
