@@ -40,7 +40,14 @@ def test_the_patch_resonates_at_2_43_ghz_with_6_9_dbi(daemon):
 
 
 def test_the_dipole_has_2_15_dbi_in_the_monitor_that_its_model_names(daemon):
-    task = example("dipole", accuracy="draft", farfield="pattern [1]")
+    farfield = {
+        "tree_path": "Farfields\\pattern [1]",
+        "name": "pattern [1]",
+        "theta": [0, 180, 5],
+        "phi": [0, 355, 5],
+        "monitor_frequency_ghz": 2.4,
+    }
+    task = example("dipole", accuracy="draft", farfield=farfield)
     blocks = task["spec"]["fixture_definition"]["command_blocks"]
     monitor = "define farfield monitor"
     blocks[monitor] = blocks[monitor].replace("farfield (f=2.4)", "pattern")

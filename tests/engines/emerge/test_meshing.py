@@ -1,6 +1,7 @@
 """Shapes are meshed as metal in a box, so what is missing from the box is their volume."""
 
 import math
+import os
 
 import numpy as np
 import pytest
@@ -127,3 +128,11 @@ def test_what_cannot_be_meshed_fails_the_build(solids, words):
     with pytest.raises(EngineError, match=words) as raised:
         job(structure(solids, [], (4, 5)))
     assert raised.value.code == "BUILD_FAILED"
+
+
+def test_after_meshing_a_closed_pipe_is_still_an_error_and_not_the_end():
+    mesh_of()
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb", buffering=0) as pipe, pytest.raises(BrokenPipeError):
+        pipe.write(b"anyone there?")

@@ -41,20 +41,26 @@ def lumped_modes(space: Space, domain: Domain, warnings: list[str]) -> Iterator[
             continue  # The image of another element.
         share = 0.5 ** sum(abs(height.mean()) <= 10 for height in heights)
         first, last = (_contact(mesh, metal, planes, part, end, warnings) for end in ends)
-        strands = [[first, *strand, last] for strand in _strands(domain, part, ends)]
-        pieces = [
-            piece
-            for strand in strands
-            for start, end in itertools.pairwise(strand)
-            for piece in _fold(start, end, planes)
-        ]
-        voltage = _line_integral(space, pieces) / len(strands)
-        if np.abs(np.delete(voltage, on_metal)).max() < 1e-6:
+        # The axis decides: the tube around one that lies on metal still reaches into the air.
+        along_axis = _mean_voltage(space, [[first, *ends, last]], planes)
+        if np.abs(np.delete(along_axis, on_metal)).max() < 1e-6:
             raise layout.build_failure(
                 f"{layout.part_name(part)} is shorted: it lies in metal or in an electric wall",
                 "Let it span a gap between two conductors; `cstai preview` shows where it is.",
             )
+        strands = [[first, *strand, last] for strand in _strands(domain, part, ends)]
+        voltage = _mean_voltage(space, strands, planes)
         yield _mode(part, sparse.csc_array(voltage[:, None]), share)
+
+
+def _mean_voltage(space: Space, paths: list[list[Array]], planes: list[layout.Mirror]) -> Array:
+    pieces = [
+        piece
+        for path in paths
+        for start, end in itertools.pairwise(path)
+        for piece in _fold(start, end, planes)
+    ]
+    return _line_integral(space, pieces) / len(paths)
 
 
 def _mode(part: DiscretePort | LumpedElement, shapes: sparse.csc_array, share: float) -> Mode:

@@ -1,6 +1,8 @@
 """From geometry to mesh. Element sizes follow from wavelengths, edges, gaps and ports."""
 
 import math
+import signal
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,6 +65,8 @@ def make_mesh(
 @contextmanager
 def _gmsh_session() -> Iterator[None]:
     gmsh.initialize(readConfigFiles=False, interruptible=False)
+    if sys.platform != "win32":  # gmsh makes a write to a closed pipe end the whole process.
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
     try:
         for name, value in _OPTIONS.items():
             gmsh.option.setNumber(name, value)
