@@ -154,6 +154,14 @@ def test_a_solve_that_did_not_converge_is_marked_and_its_log_is_kept(daemon, cst
     assert "Solver stopped." in Path(artifacts["solver_log"]["path"]).read_text()
 
 
+def test_an_invalid_result_says_why_and_is_not_reused(daemon, cst):
+    cst.configure(result_parameters={"length": 70, "gap": 1})
+    for _ in range(2):
+        envelope = completed(daemon, task())
+        assert (envelope["numerical_status"], envelope["solve_usage"]["reused"]) == ("INVALID", 0)
+        assert "under length = 70" in envelope["warnings"][0]
+
+
 def test_a_dialog_shows_everywhere_and_the_queue_goes_on_after_it(start_daemon, cst):
     daemon = start_daemon(cst.env, {"cst_call_deadline_s": 0.2})
     cst.on_call(call="start_solver", dialog="Licence")

@@ -128,16 +128,15 @@ def _analyse(run: Run, points: list[Point], gathered: list[Outcome]) -> list[Poi
 
 
 def _merged(outcome: Outcome, analysis: PointAnalysis | None) -> Outcome:
+    if analysis:
+        warnings = (*analysis.warnings, *outcome.warnings)
+        outcome = structs.replace(outcome, **structs.asdict(analysis) | {"warnings": warnings})
     if output := outcome.result and outcome.result.output:
-        outcome = structs.replace(outcome, warnings=(*outcome.warnings, *output.warnings))
-        if output.failed_checks and analysis is None:
-            warnings = (*output.failed_checks, *outcome.warnings)
-            return structs.replace(outcome, numerical_status="INVALID", warnings=warnings)
-    if analysis is None:
-        return outcome
-    return structs.replace(
-        outcome, **structs.asdict(analysis) | {"warnings": (*analysis.warnings, *outcome.warnings)}
-    )
+        # Failed checks come first, as an answer shows only a few warnings.
+        warnings = (*output.failed_checks, *outcome.warnings, *output.warnings)
+        status = "INVALID" if output.failed_checks else outcome.numerical_status
+        outcome = structs.replace(outcome, numerical_status=status, warnings=warnings)
+    return outcome
 
 
 def _with_artifacts(run: Run, point: Point, outcome: Outcome) -> Outcome:
