@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cstai_daemon.engines.emerge import layout
 from cstai_daemon.engines.emerge.solver import absorber, convergence, direct, sweep
 from tests.engines.emerge.structures import box, dielectric, dipole, guide, solve, worst
 
@@ -22,7 +23,7 @@ def test_a_boundary_that_amplifies_fails_passivity(tmp_path, monkeypatch):
 
 
 def test_a_boundary_that_reflects_fails_the_power_balance(tmp_path, monkeypatch):
-    monkeypatch.setattr(absorber, "_DEPTHS_RAD", (0.2,))
+    monkeypatch.setattr(layout, "_ABSORBER_LAYERS_RAD", (0.2,) * 3)
     assert failures(dipole(symmetry=EIGHTH), tmp_path) == {"Power balance"}
 
 

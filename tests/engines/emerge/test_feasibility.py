@@ -51,6 +51,7 @@ def test_what_cannot_be_solved_is_refused(geometry, words):
     ("geometry", "words"),
     [
         (guide(band=(0, 10)), "solves from 0.1 GHz"),
+        (dipole(band=(0, 10)), "Below 0.5 GHz"),
         (dipole(), "round shapes as faceted"),
         (guide(background=dielectric(1, conductivity_s_per_m=5e7)), "as a lossy metal"),
         (replace(SLAB, ports=(FloquetPort(face="zmax", modes=18),)), "absorbs the others"),

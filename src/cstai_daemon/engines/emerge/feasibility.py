@@ -22,10 +22,11 @@ from cstai_daemon.model.shapes import bounding_box, box_around, corners
 from cstai_daemon.tasks.solve import SolveSettings
 
 _TETRAHEDRA_PER_CUBE = 5
-_ABSORBER_TETRAHEDRA_PER_SQUARE = 14
+_ABSORBER_TETRAHEDRA_PER_SQUARE = 7
 _TETRAHEDRA_PER_EDGE_ELEMENT = 100
 _LONG_PORT_WAVELENGTHS = 0.1
 _STEEPEST_SCAN_DEG = 89.0
+_WIDEST_OPEN_BAND_RATIO = 20
 
 
 class Assessment(Struct, frozen=True):
@@ -77,6 +78,7 @@ def estimate_tetrahedra(geometry: Geometry, fineness: layout.Fineness) -> float:
         math.prod(size for axis, size in enumerate(sizes_m) if axis != layout.face_axis(face)[0])
         for face in layout.absorbing_faces(geometry)
     )
+    layers = len(layout.absorber_layers_rad(geometry))
     edge_elements = 0.0
     longest_m = fineness.edge_wavelengths * wavelength_m
     for solid, box in zip(geometry.solids, boxes, strict=True):
@@ -91,7 +93,7 @@ def estimate_tetrahedra(geometry: Geometry, fineness: layout.Fineness) -> float:
             cubes += math.prod(max(extent / own_m, 1) for extent in extents_m)
     total = (
         _TETRAHEDRA_PER_CUBE * cubes
-        + _ABSORBER_TETRAHEDRA_PER_SQUARE * squares / cell_m**2
+        + _ABSORBER_TETRAHEDRA_PER_SQUARE * layers * squares / cell_m**2
         + _TETRAHEDRA_PER_EDGE_ELEMENT * edge_elements
     )
     return float(total / 2 ** len(geometry.symmetry))
@@ -174,6 +176,11 @@ def _approximations(geometry: Geometry) -> Iterator[str]:
     low_hz, high_hz = layout.solved_band_hz(geometry)
     if low_hz > geometry.band_hz[0]:
         yield f"EMerge solves from {low_hz / 1e9:g} GHz, a hundredth of the top of the band."
+    if layout.absorbing_faces(geometry) and low_hz < (sure_hz := high_hz / _WIDEST_OPEN_BAND_RATIO):
+        yield (
+            f"Below {sure_hz / 1e9:g} GHz EMerge's open boundaries misjudge radiation and loss. "
+            "For figures there, lower the top of `spec.band_ghz`."
+        )
     shapes = [shape for solid in geometry.solids for shape in _primitives(solid.shape)]
     if any(
         isinstance(s, Wire | Sphere) or (isinstance(s, Cylinder) and not s.segments) for s in shapes

@@ -27,6 +27,8 @@ FACES: tuple[Face, ...] = ("xmin", "xmax", "ymin", "ymax", "zmin", "zmax")
 _WIDEST_BAND_RATIO = 100
 # A "normal" material that conducts this well has a skin far thinner than any mesh.
 _METAL_S_PER_M = 1e6
+# The depth of each absorbing layer. A head-on wave returns with exp(-2 x their sum).
+_ABSORBER_LAYERS_RAD = (0.06, 0.18, 0.7, 2.0)
 
 
 class Fineness(Struct, frozen=True):
@@ -197,3 +199,17 @@ def meshed_space_m(geometry: Geometry, face: Face, period_m: float) -> float:
     if face in absorbing_faces(geometry):
         return centre_wavelength_m(geometry) / 8 / background_index(geometry)
     return nominal
+
+
+def absorber_layers_rad(geometry: Geometry, *, touching: bool = False) -> tuple[float, ...]:
+    """Thick layers take a near field for loss, so thin ones come first wherever one reaches them.
+
+    It does if the structure touches the wall, and at the low end of a wide band, since the wall
+    stands at a distance that suits the centre.
+    """
+    low_hz, high_hz = geometry.band_hz
+    if high_hz > 9 * low_hz:
+        return _ABSORBER_LAYERS_RAD
+    if high_hz > 3 * low_hz or touching:
+        return _ABSORBER_LAYERS_RAD[1:]
+    return _ABSORBER_LAYERS_RAD[2:]

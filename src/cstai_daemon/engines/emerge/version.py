@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 # Raise this with every change to `layout` or `solver` that can move a result.
-MESHER_VERSION = 2
+MESHER_VERSION = 3
 
 
 def engine_version() -> str:

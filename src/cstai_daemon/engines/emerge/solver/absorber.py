@@ -15,10 +15,6 @@ from cstai_daemon.engines.emerge.solver.library import Array
 from cstai_daemon.engines.emerge.solver.mesh import TRIANGLE_EDGES, Mesh
 from cstai_daemon.model.geometry import Face, Geometry
 
-# The depth of each layer in radians. A head-on wave returns with exp(-2 x their sum).
-_DEPTHS_RAD = (0.7, 2.0)
-# Where the structure touches the wall, its near field needs a thin layer first.
-_NEAR_DEPTH_RAD = 0.15
 # The real part makes evanescent fields decay, the imaginary part travelling ones.
 _STRETCH = 0.8 - 1j
 
@@ -43,7 +39,7 @@ def _extrude(mesh: Mesh, domain: Domain, face: Face) -> Mesh:
         return mesh
     base, behind = mesh.triangles[wall], mesh.triangle_tet[wall]
     touching = domain.space_m(face) == 0
-    depths_rad = np.cumsum([_NEAR_DEPTH_RAD] * touching + list(_DEPTHS_RAD))
+    depths_rad = np.cumsum(layout.absorber_layers_rad(geometry, touching=touching))
     index = layout.background_index(geometry)
     shift_m = side * np.eye(3)[axis] * layout.centre_wavelength_m(geometry) / (2 * np.pi * index)
     count, layers = len(mesh.nodes), len(depths_rad)
