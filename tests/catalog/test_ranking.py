@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from cstai_daemon.catalog.lexicon import NEARNESS_LEVELS, Entry, known_records, pack_records
 from cstai_daemon.catalog.loading import BUNDLED
 from cstai_daemon.catalog.search import search
 from tests.catalog.catalogs import ids, names, record
@@ -14,16 +15,18 @@ def top(query, **params):
     return names(search({"query": query} | params))
 
 
-@pytest.mark.parametrize("half", ["tuning", "kept"])
-def test_nine_in_ten_labelled_queries_have_an_answer_in_the_top_five(half):
-    """The queries are model-labelled. Never tune on the kept half."""
-    lines = Path(__file__).with_name(f"queries_{half}.jsonl").read_bytes().splitlines()
+@pytest.mark.parametrize(
+    ("file", "count"), [("queries_tuning", 50), ("queries_kept", 50), ("further_queries", 90)]
+)
+def test_nine_in_ten_labelled_queries_have_an_answer_in_the_top_five(file, count):
+    """The queries are model-labelled. Tune on the first file only."""
+    lines = Path(__file__).with_name(f"{file}.jsonl").read_bytes().splitlines()
     cases = list(map(json.loads, lines))
     missed = [
         case["query"] for case in cases if set(case["answers"]).isdisjoint(top(case["query"]))
     ]
-    assert len(cases) == 50
-    assert len(missed) <= 5, missed
+    assert len(cases) == count
+    assert len(missed) <= count // 10, missed
 
 
 @pytest.mark.parametrize(
@@ -42,7 +45,7 @@ def test_nine_in_ten_labelled_queries_have_an_answer_in_the_top_five(half):
         ("紫外線指數", ["OpenUV"]),
         ("吉他和弦", ["Songsterr"]),
         ("台湾专利", ["TIPO"]),
-        ("IP 定位", ["IP Geolocation"]),
+        ("IP 定位", ["keycdn IP Location Finder", "IP Geolocation"]),
     ],
 )
 def test_golden_queries(query, first):
@@ -61,6 +64,7 @@ def test_every_bundled_name_finds_itself_first():
         "xyzzy plugh",
         "flurble wibble",
         "purple monkey dishwasher",
+        "purple monkey dishwasher velvet uncle ladder gravel trombone",
         "龘靐齉",
         "?!",
         "of the",
@@ -151,9 +155,33 @@ def test_a_word_is_preferred_to_another_with_its_stem(among):
     assert ids(find("book")) == ["b", "a"]
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("kiten", "kitten"), ("phsyician", "physician")])
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("kiten", "kitten"), ("phsyician", "physician"), ("astrolgy", "astrology")],
+)
 def test_a_misspelt_synonym_finds_what_the_synonym_does(typed, meant):
     assert top(typed)[:1] == top(meant)[:1] != []
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("lirycs", "lyrics"), ("nutrishun", "nutrition")])
+def test_a_word_spelt_by_ear_is_understood(among, typed, meant):
+    assert ids(among(record("a", description=meant))(typed)) == ["a"]
+
+
+def test_a_record_is_found_by_its_subject_and_says_so():
+    results = search({"query": "run my tests automatically on every commit"})["results"]
+    reasons = {result["name"]: result["matchReasons"] for result in results}
+    assert "a subject near 'commit'" in reasons["CircleCI"]
+
+
+def test_the_lexicon_was_built_for_the_bundled_records():
+    links = [entry["docs_url"] for entry in json.loads(BUNDLED.read_bytes())["records"]]
+    assert sorted(known_records()) == sorted(links)
+
+
+def test_packed_records_read_back():
+    packed = pack_records({1400: NEARNESS_LEVELS, 0: 1, 1: NEARNESS_LEVELS // 2})
+    assert list(Entry(0, {}, packed).records()) == [(0, 1 / NEARNESS_LEVELS), (1, 0.5), (1400, 1)]
 
 
 def test_a_name_that_the_segmenter_cuts_into_characters_is_put_together():

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
 from cstai_daemon.catalog.index import Index
 from cstai_daemon.catalog.lexicon import Entry, chinese, english, look_up, segment
+from cstai_daemon.catalog.spelling import ONE_SLIP, corrections
 from cstai_daemon.catalog.words import DATA, STOP_WORDS, fold, is_chinese, stem, term_of
 from cstai_daemon.core.errors import InputError
 
@@ -22,12 +20,10 @@ ACRONYMS = frozenset(
 _VAGUE_TERMS = frozenset(map(term_of, (DATA / "vague_words.txt").read_text("utf-8").split()))
 
 _OTHER_FORM = 0.85
-_CORRECTED = (1.0, 0.9, 0.7)  # By the number of edits.
 _DOUBTED = 0.8  # For correcting a word that may be meant as it is.
 _SIBLING_POWER = 1.25
 # A word this common is meant as typed, however close it is to another.
 _SURELY_SPELT_ZIPF = 3.0
-_LONGEST_SLIP = 16
 # The segmenter cuts a name that it does not know into single characters.
 _MOST_PIECES = 4
 _SHORT_PREFIX = re.compile(r"\b([a-z]{1,2})-([a-z]+)")  # As in e-mail and to-do.
@@ -48,11 +44,18 @@ class Concept:
     word: str
     senses: list[Sense]
     """The surest first, once `read_query` is done."""
+    entries: list[tuple[Entry, float]] = field(default_factory=list)
+    """What the lexicon has for each reading of the word, and the trust in that reading."""
     zipf: float = 0.0
     required: bool = False
     """No record can do without it."""
     vague: bool = False
     """Any record can do without it, as with "free" and "data"."""
+
+    @property
+    def literal(self) -> bool:
+        """Whether the catalog has the word itself, in some form."""
+        return bool(self.senses) and self.senses[0].link == "same"
 
 
 def read_query(query: str, index: Index) -> list[Concept]:
@@ -66,10 +69,13 @@ def read_query(query: str, index: Index) -> list[Concept]:
         raise InputError("INVALID_ARGUMENT", f"query: has more than {MAX_TERMS} different terms")
     concepts = {term: _concept(word, index) for term, word in terms.items()}
     for pair in dict.fromkeys(pairwise(words)):
-        senses = list(_phrase_senses(*pair, index))
+        senses = list(_compound(*pair, index))
+        # What two neighbours mean together: "gas station" is "fuel".
+        entry = english().get(" ".join(map(term_of, pair)))
         for concept in (concepts.get(term_of(word)) for word in pair):
             if concept and not concept.required:
                 concept.senses += senses
+                _add_meanings(concept, entry, 1.0, index)
     _trim(list(concepts.values()))
     return list(concepts.values())
 
@@ -114,21 +120,20 @@ def _concept(word: str, index: Index) -> Concept:
     if acronym in ACRONYMS:
         return Concept(word, list(_forms(acronym, 1.0, "same", index)), required=True)
     term, entry = term_of(word), look_up(word)
-    senses = list(_forms(word, 1.0, "same", index))
-    meanings = list(_meanings(entry, 1.0, index)) if entry else []
+    # A single character is more often a part of a word than a need of its own.
+    vague = term in _VAGUE_TERMS or len(word) == 1
+    forms = list(_forms(word, 1.0, "same", index))
+    concept = Concept(word, forms, zipf=entry.zipf if entry else 0.0, vague=vague)
     if term in index.postings:
         # Where the catalog has the word itself, its looser neighbours are mostly its siblings,
         # as "dog" is to "cat".
-        meanings = [s._replace(strength=s.strength**_SIBLING_POWER) for s in meanings]
-    elif not is_chinese(word):
-        listed = english().get(term)
-        if not listed or listed.zipf < _SURELY_SPELT_ZIPF:
-            senses += _corrections(word, _DOUBTED if listed or senses else 1.0, index)
-        if not (senses or entry) and (entry := _meant(word)):
-            meanings = list(_meanings(entry, _CORRECTED[1], index))
-    # A single character is more often a part of a word than a need of its own.
-    vague = term in _VAGUE_TERMS or len(word) == 1
-    return Concept(word, senses + meanings, entry.zipf if entry else 0.0, vague=vague)
+        _add_meanings(concept, entry, 1.0, index, _SIBLING_POWER)
+        return concept
+    listed = english().get(term)
+    if not is_chinese(word) and (not listed or listed.zipf < _SURELY_SPELT_ZIPF):
+        _add_corrections(concept, _DOUBTED if listed or forms else 1.0, index)
+    _add_meanings(concept, entry, 1.0, index)
+    return concept
 
 
 def _forms(word: str, strength: float, link: Link, index: Index) -> Iterator[Sense]:
@@ -137,11 +142,17 @@ def _forms(word: str, strength: float, link: Link, index: Index) -> Iterator[Sen
         yield Sense((spelling,), strength if term == own else strength * _OTHER_FORM, link)
 
 
-def _meanings(entry: Entry, trust: float, index: Index) -> Iterator[Sense]:
+def _add_meanings(
+    concept: Concept, entry: Entry | None, trust: float, index: Index, power: float = 1.0
+) -> None:
+    if not entry:
+        return
+    concept.entries.append((entry, trust))
     for phrase, strength in entry.senses.items():
         wanted = phrase.split()
         if words := tuple(filter(None, (_nearest_form(word, index) for word in wanted))):
-            yield Sense(words, strength * trust * len(words) / len(wanted), "meaning")
+            strength *= trust * len(words) / len(wanted)
+            concept.senses.append(Sense(words, strength**power, "meaning"))
 
 
 def _nearest_form(word: str, index: Index) -> str | None:
@@ -151,43 +162,17 @@ def _nearest_form(word: str, index: Index) -> str | None:
     return family.get(term_of(word)) or next(iter(family.values()), None)
 
 
-def _corrections(word: str, trust: float, index: Index) -> Iterator[Sense]:
-    if not word.isalpha() or len(word) < 4:
-        return
-    allowed = 1 if len(word) < 7 else 2
-    close = process.extract(word, index.spellings, scorer=OSA.distance, score_cutoff=allowed)
-    for spelling, edits, _ in close:
-        # Few people miss the first letter, and nonsense that is two edits away often does.
-        if edits == close[0][1] and (spelling[0] == word[0] or (edits == 1 and len(word) > 4)):
-            strength = trust * _CORRECTED[int(edits)]
-            yield from _forms(spelling, strength, "spelling", index)
-            if entry := look_up(spelling):
-                yield from _meanings(entry, strength, index)
+def _add_corrections(concept: Concept, trust: float, index: Index) -> None:
+    word = concept.word
+    for spelling, strength in corrections(word, index.spellings).items():
+        concept.senses += _forms(spelling, trust * strength, "spelling", index)
+        _add_meanings(concept, look_up(spelling), trust * strength, index)
     for cut in range(3, min(len(word) - 2, 20)):
-        if word[:cut] in index.terms and word[cut:] in index.terms:
-            yield Sense((word[:cut], word[cut:]), trust * _CORRECTED[1], "spelling")
+        if word.isalpha() and word[:cut] in index.terms and word[cut:] in index.terms:
+            concept.senses.append(Sense((word[:cut], word[cut:]), trust * ONE_SLIP, "spelling"))
 
 
-def _meant(word: str) -> Entry | None:
-    """The commonest word of the lexicon that has two letters swapped, or one doubled or not.
-
-    Any looser edit would turn too much nonsense into one of the lexicon's many words.
-    """
-    if not word.isalpha() or not 4 <= len(word) <= _LONGEST_SLIP:
-        return None
-    spellings = []
-    for at in range(1, len(word)):
-        head, letter, tail = word[:at], word[at], word[at + 1 :]
-        spellings.append(head + tail[:1] + letter + tail[1:])
-        spellings.append(head + tail if head.endswith(letter) else head + 2 * letter + tail)
-    entries = filter(None, (english().get(term_of(spelling)) for spelling in spellings))
-    common = [entry for entry in entries if entry.zipf >= _SURELY_SPELT_ZIPF]
-    return max(common, key=lambda entry: entry.zipf, default=None)
-
-
-def _phrase_senses(first: str, second: str, index: Index) -> Iterator[Sense]:
-    """What two neighbours mean together: "real time" is "realtime", "gas station" is "fuel"."""
+def _compound(first: str, second: str, index: Index) -> Iterator[Sense]:
+    """As "real time" is "realtime"."""
     if term_of(first + second) in index.postings:
-        yield from _forms(first + second, _CORRECTED[1], "spelling", index)
-    if entry := english().get(f"{term_of(first)} {term_of(second)}"):
-        yield from _meanings(entry, 1.0, index)
+        yield from _forms(first + second, ONE_SLIP, "spelling", index)

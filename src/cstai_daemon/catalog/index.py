@@ -6,7 +6,7 @@ from collections import defaultdict
 from enum import IntFlag
 
 from cstai_daemon.catalog.freshness import freshness, reference_time
-from cstai_daemon.catalog.lexicon import segment
+from cstai_daemon.catalog.lexicon import known_records, segment
 from cstai_daemon.catalog.schema import Catalog, Record
 from cstai_daemon.catalog.words import STOP_WORDS, name_identity, stem, term_of, utf16_order
 
@@ -46,6 +46,10 @@ class Index:
         for position, record in enumerate(self.records):
             self._add(position, record)
         self.spellings = sorted(word for word in self.terms if len(word) > 2 and word.isalpha())
+
+        positions = {record.docs_url: position for position, record in enumerate(self.records)}
+        self.known = {n: positions[u] for n, u in enumerate(known_records()) if u in positions}
+        """The position of each record that the lexicon knows, by its number there."""
 
     def rarity(self, matches: float) -> float:
         """Inverse document frequency, from 1 for a term of one record down towards 0."""

@@ -1,8 +1,8 @@
 """What a word may mean in the catalog's own words, and where Chinese words begin and end.
 
 A lexicon file is sorted UTF-8 lines of tab-separated fields: the key, the Zipf frequency (7 for
-"the", 3 for one word in a million), then senses, each ending in its strength in tenths.
-`scripts/catalog/build_lexicon.py` writes the files.
+"the", 3 for one word in a million), the nearest records as `pack_records` writes them, then senses,
+each ending in its strength in tenths. `scripts/catalog/build_lexicon.py` writes the files.
 """
 
 import gzip
@@ -11,10 +11,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
 from io import BytesIO
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from cstai_daemon.catalog.words import DATA, STOP_WORDS, is_chinese, split_words, stem, term_of
+
+NEARNESS_LEVELS = 12
 
 _LONGEST_CHINESE_WORD = 5
 
@@ -23,6 +25,29 @@ class Entry(NamedTuple):
     zipf: float
     senses: dict[str, float]
     """English words or phrases, each with a strength between 0 and 1."""
+    packed_records: str
+
+    def records(self) -> Iterator[tuple[int, float]]:
+        """The number in `known_records` of each record on this subject, and how near it is."""
+        number = 0
+        for character in self.packed_records:
+            step, level = divmod(ord(character) - ord(" "), NEARNESS_LEVELS)
+            number += step
+            yield number, (level + 1) / NEARNESS_LEVELS
+
+
+def pack_records(levels: dict[int, int]) -> str:
+    """A character a record: the step from the number before, and a level of nearness from 1."""
+    steps = pairwise([0, *sorted(levels)])
+    return "".join(
+        chr(ord(" ") + (n - last) * NEARNESS_LEVELS + levels[n] - 1) for last, n in steps
+    )
+
+
+@cache
+def known_records() -> list[str]:
+    """The `docs_url` of each record that the lexicon was built for."""
+    return (DATA / "lexicon_records.txt").read_text(encoding="utf-8").split()
 
 
 class Lexicon:
@@ -43,8 +68,9 @@ class Lexicon:
         start = self._starts[position]
         if not lines.startswith(prefix, start):
             return None
-        _, zipf, *senses = lines[start : self._starts[position + 1] - 1].decode().split("\t")
-        return Entry(float(zipf), {sense[:-1]: int(sense[-1]) / 10 for sense in senses})
+        line = lines[start : self._starts[position + 1] - 1].decode()
+        _, zipf, records, *senses = line.split("\t")
+        return Entry(float(zipf), {sense[:-1]: int(sense[-1]) / 10 for sense in senses}, records)
 
 
 @cache

@@ -17,6 +17,8 @@ _FURTHER_FIELD = 0.015
 _CORROBORATION = 0.5
 _VAGUE_WORTH = 0.4
 _TOPIC_RECORDS = 3
+# A record that has the very word is at least this near, even one that the lexicon does not know.
+_LEAST_NEARNESS = 0.4
 _LINKS = {"same": "", "spelling": " (read for '{}')", "meaning": " (for '{}')"}
 
 
@@ -34,6 +36,8 @@ class Match(NamedTuple):
     """More the fewer records meet the concept and the rarer its word is in ordinary speech."""
     quality: dict[int, float]
     """From 0 to 1, for each record that meets it at all."""
+    nearness: dict[int, float]
+    """From 0 to 1, for those and for each other record whose subject as a whole is near it."""
 
 
 def match_concept(concept: Concept, index: Index) -> Match:
@@ -51,7 +55,17 @@ def match_concept(concept: Concept, index: Index) -> Match:
             quality[position] = value
     # Falls from 1 for a word as rare as "geology" to 0.3 for one as common as "people".
     unusual = max(0.3, min(1.0, 1 - 0.3 * (concept.zipf - 3.8)))
-    return Match(concept, rarity * (_VAGUE_WORTH * unusual if concept.vague else unusual), quality)
+    worth = rarity * (_VAGUE_WORTH * unusual if concept.vague else unusual)
+    return Match(concept, worth, quality, _nearness(concept, quality, index))
+
+
+def _nearness(concept: Concept, quality: dict[int, float], index: Index) -> dict[int, float]:
+    nearness = {position: _LEAST_NEARNESS * value for position, value in quality.items()}
+    for entry, trust in concept.entries:
+        for number, value in entry.records():
+            if (position := index.known.get(number)) is not None:
+                nearness[position] = max(trust * value, nearness.get(position, 0.0))
+    return nearness
 
 
 def is_topic(concept: Concept, index: Index) -> bool:
@@ -63,13 +77,16 @@ def is_topic(concept: Concept, index: Index) -> bool:
     return sum(1 for mask in masks if mask & titles) >= _TOPIC_RECORDS
 
 
-def reason(concept: Concept, position: int, index: Index) -> str:
+def reason(match: Match, position: int, index: Index) -> str:
+    concept = match.concept
     for sense in concept.senses:
         masks = [posting.get(position, 0) for posting in _postings(sense, index)]
         if any(masks):
             words = " ".join(word for word, mask in zip(sense.words, masks, strict=True) if mask)
             field = str(next(iter(Field(max(masks)))).name).lower()
             return f"'{words}' in {field}{_LINKS[sense.link].format(concept.word)}"
+    if position in match.nearness:
+        return f"a subject near '{concept.word}'"
     return f"nothing for '{concept.word}'"
 
 

@@ -1,7 +1,7 @@
 """Scoring records against a query's concepts.
 
-A record earns each concept's share of 100 points, times how well it meets that concept. An exact
-name or alias adds a bonus that nothing else can outweigh.
+Each concept has a share of 100 points. A record earns part of it for its words, and part for how
+near its subject is. An exact name or alias adds a bonus that nothing else can outweigh.
 """
 
 from collections.abc import Container
@@ -12,13 +12,16 @@ from cstai_daemon.catalog.matching import Match, is_topic, match_concept, reason
 
 _NAME_BONUS = {Field.NAME: 200.0, Field.ALIASES: 100.0}
 _NEAR_TIE = 0.01
+# The part of a concept's points that goes for a record's subject, and not for its words, in a
+# catalog whose records the lexicon all knows.
+_SUBJECT_PART = 0.45
 # A concept's quality when a description has its very word or plain translation, and when it has
 # another form of the word or a close synonym.
 _SURE = 0.68
 _CLOSE = 0.58
-# Under these a record is noise: its score, that score as a share of the best record's, and the
+# Under these a record is noise: the best record's score, its own as a share of that, and the
 # share of the query that a single concept must be worth to be enough by itself.
-_MIN_SCORE = 18.0
+_MIN_BEST_SCORE = 20.0
 _MIN_SHARE_OF_BEST = 0.45
 _MIN_LONE_WORTH = 0.36
 # Two concepts are equals if the lesser is worth this much of the greater.
@@ -49,18 +52,23 @@ class Ranking:
         }
 
     def reasons(self, position: int) -> list[str]:
-        reasons = [reason(match.concept, position, self._index) for match in self._matches]
+        reasons = [reason(match, position, self._index) for match in self._matches]
         if field := self._named.get(position):
             reasons.insert(0, "exact name" if field is Field.NAME else "exact alias")
         return reasons
 
     def _base_scores(self) -> dict[int, float]:
         total = sum(match.worth for match in self._matches)
+        # For a single word of the catalog's own, the field that holds it decides.
+        plain = len(self._matches) == 1 and self._matches[0].concept.literal
+        known = len(self._index.known) / max(1, len(self._index.records))
+        subject = 0.0 if plain else _SUBJECT_PART * known
         scores: dict[int, float] = {}
-        for _, worth, quality in self._matches:
-            share = 100 * worth / total
-            for position, value in quality.items():
-                scores[position] = scores.get(position, 0.0) + share * value
+        for _, worth, quality, nearness in self._matches:
+            for part, values in (1 - subject, quality), (subject, nearness):
+                share = 100 * part * worth / total
+                for position, value in values.items():
+                    scores[position] = scores.get(position, 0.0) + share * value
         # Of two records that say the same, the one that says little else is more about it.
         sizes = self._index.sizes
         return {p: score * (0.96 + 0.16 / (4 + sizes[p])) for p, score in scores.items()}
@@ -69,20 +77,23 @@ class Ranking:
         """The records that meet every concept or, only if none surely does, the nearest."""
         required = [match.quality for match in self._matches if match.concept.required]
         needs = [match for match in self._matches if not match.concept.vague] or self._matches
-        candidates = {p for p, score in scores.items() if score >= _MIN_SCORE}
+        least = _MIN_SHARE_OF_BEST * _MIN_BEST_SCORE
+        candidates = {p for p, score in scores.items() if score >= least}
         candidates = candidates.intersection(*required)
         complete = candidates.intersection(*(match.quality for match in needs))
         weakest = {p: min(match.quality[p] for match in needs) for p in complete}
         if max(weakest.values(), default=0) >= _SURE:
             # A translation may be the wrong one, so only the user's own words rule out loose ones.
-            literal = all(match.concept.senses[0].link == "same" for match in needs)
+            literal = all(match.concept.literal for match in needs)
             kept = {p for p in complete if weakest[p] >= _CLOSE or not literal}
         elif self._are_two_topics(needs):
             kept = complete
         else:
             kept = _meeting_enough(needs, candidates)
-        floor = _MIN_SHARE_OF_BEST * max((scores[position] for position in kept), default=0)
-        return {position: scores[position] for position in kept if scores[position] >= floor}
+        best = max((scores[position] for position in kept), default=0)
+        if best < _MIN_BEST_SCORE:
+            return {}
+        return {p: scores[p] for p in kept if scores[p] >= _MIN_SHARE_OF_BEST * best}
 
     def _are_two_topics(self, needs: list[Match]) -> bool:
         """As in "dog weather", where neither half alone is an answer."""
@@ -103,8 +114,8 @@ def _meeting_enough(needs: list[Match], candidates: set[int]) -> set[int]:
     total = sum(match.worth for match in needs)
     enough: set[int] = set()
     seen: set[int] = set()
-    for _, worth, quality in needs:
-        meeting = candidates.intersection(quality)
-        enough |= meeting if worth >= _MIN_LONE_WORTH * total else meeting & seen
+    for match in needs:
+        meeting = candidates.intersection(match.nearness)
+        enough |= meeting if match.worth >= _MIN_LONE_WORTH * total else meeting & seen
         seen |= meeting
     return enough
