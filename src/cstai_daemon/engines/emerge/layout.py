@@ -208,7 +208,7 @@ def absorber_layers_rad(geometry: Geometry, *, touching: bool = False) -> tuple[
     stands at a distance that suits the centre.
     """
     low_hz, high_hz = geometry.band_hz
-    if high_hz > 9 * low_hz:
+    if high_hz > 12 * low_hz:
         return _ABSORBER_LAYERS_RAD
     if high_hz > 3 * low_hz or touching:
         return _ABSORBER_LAYERS_RAD[1:]
