@@ -92,6 +92,19 @@ def monopole(bench: Bench) -> Iterator[Finding]:
     yield near("`ground_plane_monopole.cst` at `fine`", row["s11_min_ghz"], 0.397, 3, "PyNEC's ")
 
 
+def patch_tuning(bench: Bench) -> Iterator[Finding]:
+    answer = bench.run(bench.example("patch_tune"))
+    start_ghz = answer["results"][0]["s11_min_ghz"]
+    best_ghz = answer["optimization"]["best"]["s11_min_ghz"]
+    solves = answer["solve_usage"]["performed"]
+    yield Finding(
+        "`examples/patch_tune.json`, starting at least 5% off",
+        "0.5% of 2.45 GHz in at most six solves",
+        f"from {start_ghz:.4g} to {best_ghz:.4g} GHz in {solves} solves",
+        abs(start_ghz / 2.45 - 1) >= 0.05 and abs(best_ghz / 2.45 - 1) <= 0.005 and solves <= 6,
+    )
+
+
 def sample_histories(bench: Bench) -> Iterator[Finding]:
     histories = sorted(bench.sample("histories").glob("*.json"))
     meshed, faults = 0, []
