@@ -22,7 +22,7 @@ FILES = {
     "tests/client/test_waiting.py": 0,
     "tests/bridge/test_cst_ai_tool.py": 0,
     "tests/cli/test_logs.py": 0,
-    "tests/cli/test_terminal.py": 3,
+    "tests/cli/test_terminal.py": 5,
 }
 
 
