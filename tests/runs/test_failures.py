@@ -7,11 +7,13 @@ from tests.actions.test_envelopes import FIELDS
 from tests.support.daemon import wait_until
 from tests.support.tasks import (
     finish,
+    load_task,
     solve_task,
     solved_lengths,
     submit,
     sweep_task,
     wait_for_solve,
+    write_resonator,
 )
 
 
@@ -132,6 +134,25 @@ def test_a_lost_licence_cannot_burn_the_budget(on_cst, cst):
     cst.configure(failure=None)
     resumed = on_cst.call("resume", run_id=held["run_id"])
     assert (resumed["execution_status"], spent(resumed)) == ("COMPLETED", (8, 0))
+
+
+def test_solves_whose_results_cannot_be_read_hold_the_run_too(on_cst, cst):
+    cst.configure(empty_farfields=True)
+    task = sweep_task(range(40, 45), on_point_failure="continue", farfield_ghz=[3])
+    held = on_cst.call("run", task=task)
+    assert (held["held"], spent(held)) == (True, (3, 0))
+
+
+def test_a_failed_comparison_has_one_error_that_blames_the_right_entry(planner, tmp_path):
+    write_resonator(tmp_path / "a.s1p")
+    (tmp_path / "far.s1p").write_text("# GHz S MA R 50\n8 0.9 0\n9 0.1 0\n10 0.9 0\n")
+    task = load_task("a.s1p") | {"task_kind": "COMPARE_ONLY", "stages": ["ANALYZE", "REPORT"]}
+    task["spec"] = {"compare": ["a.s1p", "far.s1p"], "plots": False}
+    run = planner.call("run", task=task)
+    for answer in (run, planner.call("resume", run_id=run["run_id"])):
+        assert answer["message"].startswith("far.s1p (8 to 10 GHz) shares no band")
+        assert (answer["execution_status"], answer["stage"]) == ("FAILED", "ANALYZE")
+        assert len(answer["errors"]) == 1
 
 
 def test_an_acknowledged_run_waits_for_cst_visibly(on_cst, cst):

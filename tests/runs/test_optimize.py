@@ -87,11 +87,51 @@ def test_values_that_break_a_rule_cost_no_solve(on_cst, cst, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "spec",
+    [
+        {"goals": [{"column": "insertion_loss_db", "max": 1}]},
+        {
+            "goals": [{"requirement": "loss"}],
+            "requirements": [{"name": "loss", "column": "insertion_loss_db", "max": 1}],
+        },
+    ],
+)
+def test_a_figure_that_the_model_lacks_ends_it_after_one_solve(on_cst, cst, spec):
+    run = on_cst.call("run", task=tune_task(**spec))
+    assert (run["error_type"], solved_lengths(cst)) == ("RESULT_NOT_FOUND", [50])
+
+
+def test_a_gain_without_a_monitor_blocks_it(planner):
+    task = tune_task(goals=[{"column": "peak_gain_dbi", "min": 3}])
+    assert "no far-field monitor" in planner.call("run", task=task)["message"]
+
+
+def test_a_model_that_never_passes_verify_is_soon_given_up(on_cst):
+    run = on_cst.call("run", task=tune_task(expected_readback={"fmax": 6}))
+    assert (run["error_type"], run["results_total"]) == ("SEMANTIC_READBACK_FAILED", 10)
+    assert run["optimization"]["stop_reason"] == "no_progress"
+
+
+def test_resume_does_not_solve_a_place_to_avoid_again(on_cst, cst):
+    cst.configure(failure="Mesh failed")
+    cst.on_call(call="start_solver", nth=2, options={"failure": None})
+    cst.on_call(call="start_solver", nth=3, options={"solve_seconds": 600})
+    run_id = submit(on_cst, tune_task(12))
+    wait_until(lambda: cst.call_count("start_solver") == 3)
+    on_cst.call("cancel", run_id=run_id, wait_s=100)
+    cst.configure(solve_seconds=0.02)
+    run = on_cst.call("resume", run_id=run_id)
+    assert (run["results"][0]["error"], run["optimization"]["goal_met"]) == ("SOLVER_FAILED", True)
+    assert solved_lengths(cst).count(50) == 1
+
+
+@pytest.mark.parametrize(
     ("spec", "said"),
     [
         ({"goals": []}, "needs `spec.variables` and `spec.goals`"),
         ({"goals": [{"column": "f0_gz", "target": 1}]}, "Did you mean 'f0_ghz'?"),
         ({"goals": [{"column": "f0_ghz"}]}, "`target`"),
+        ({"goals": [{"column": "f0_ghz", "min": 3, "max": 2}]}, "`min` is above `max`"),
         ({"variables": {"lenght": {"min": 1, "max": 2}}}, "Did you mean 'length'?"),
         ({"variables": {"length": {"min": 60, "max": 70}}}, "starts at 50"),
         ({"grid": {"gap": [1]}}, "chooses its own points"),

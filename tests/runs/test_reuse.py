@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from cstai_daemon.core.errors import InputError
-from cstai_daemon.runs.jobs.analysis import check_reused
+from cstai_daemon.runs.artifacts import require_unchanged
 from cstai_daemon.tasks.existing import Dataset
 from cstai_daemon.tasks.plan import FileInput
-from tests.support.cst import DIPOLE
+from tests.support.cst import DIPOLE, dipole_ghz
 from tests.support.daemon import wait_until
 from tests.support.tasks import (
     finish,
+    load_task,
     solve_task,
     solved_lengths,
     submit,
@@ -55,6 +56,59 @@ def test_a_sweep_solves_only_its_new_points_unless_told_to_be_fresh(on_cst, cst)
     assert spent(on_cst.call("run", task=sweep_task([40, 45, 40]))) == (1, 2)
     assert spent(on_cst.call("run", task=solve_task(45, require_fresh_solve=True))) == (1, 0)
     assert solved_lengths(cst) == [45, 40, 45]
+
+
+def test_an_accuracy_that_cst_ignores_costs_no_solve(on_cst):
+    on_cst.call("run", task=solve_task())
+    run = on_cst.call("run", task=solve_task(accuracy="fine"))
+    assert spent(run) == (0, 1)
+    assert "`accuracy` is ignored" in run["warnings"][0]
+
+
+def test_equal_points_fail_together_and_leave_the_others_their_budget(on_cst, cst):
+    cst.configure(failure="Mesh failed")
+    cst.on_call(call="start_solver", nth=2, options={"failure": None})
+    task = sweep_task([40, 40, 40, 45], max_solves=3, on_point_failure="continue")
+    run = on_cst.call("run", task=task)
+    assert [row.get("error") for row in run["results"]] == ["SOLVER_FAILED"] * 3 + [None]
+    assert spent(on_cst.call("resume", run_id=run["run_id"])) == (3, 2)
+    assert solved_lengths(cst) == [40, 45, 40]
+
+
+def test_equal_points_share_an_invalid_solve_that_no_other_run_takes(on_cst, cst):
+    cst.configure(result_parameters={"length": 1})
+    run = on_cst.call("run", task=sweep_task([40, 40, 45], max_solves=2))
+    assert [row["numerical_status"] for row in run["results"]] == ["INVALID"] * 3
+    assert solved_lengths(cst) == [40, 45]
+    assert spent(on_cst.call("run", task=solve_task(40))) == (1, 0)
+
+
+def test_the_last_project_is_kept_when_an_earlier_point_solves_it(on_cst, tmp_path):
+    on_cst.call("run", task=sweep_task([40, 45, 40], keep_projects="last", project_path="a.cst"))
+    row = on_cst.call("run", task=load_task("a.cst"))["results"][0]
+    assert row["f0_ghz"] == pytest.approx(dipole_ghz(40), rel=1e-3)
+
+
+def test_a_project_that_a_person_has_changed_is_not_passed_on(on_cst, tmp_path):
+    rows = on_cst.call("run", task=sweep_task([40, 45]))["results"]
+    Path(rows[0]["project"]).write_bytes(Path(rows[1]["project"]).read_bytes())
+    run = on_cst.call("run", task=solve_task(40, project_path="a.cst"))
+    assert run["results"][0]["f0_ghz"] == pytest.approx(dipole_ghz(40), rel=1e-3)
+    assert "was changed after its solve" in run["warnings"][0]
+    assert not (tmp_path / "a.cst").exists()
+
+
+def test_a_project_that_changes_while_its_reading_is_queued_is_refused(on_cst, tmp_path):
+    rows = on_cst.call("run", task=sweep_task([40, 60], farfield_ghz=[3]))["results"]
+    submitted, other = (Path(row["project"]).read_bytes() for row in rows)
+    on_cst.call("queue.pause")
+    run_id = submit(on_cst, load_task(rows[0]["project"], extract_mode="radiator"))
+    Path(rows[0]["project"]).write_bytes(other)
+    on_cst.call("queue.resume")
+    assert finish(on_cst, run_id)["errors"][0]["error_code"] == "REUSED_ARTIFACT_HASH_CHANGED"
+    Path(rows[0]["project"]).write_bytes(submitted)
+    row = on_cst.call("resume", run_id=run_id)["results"][0]
+    assert row["f0_ghz"] == pytest.approx(dipole_ghz(40), rel=1e-3)
 
 
 def test_a_cached_solve_is_still_held_against_the_expected_readback(on_cst):
@@ -118,6 +172,22 @@ def test_each_documented_recipe_reuses_without_cst(planner, entry, key, point):
 
 
 @pytest.mark.parametrize(
+    ("keys", "lengths", "solves"),
+    [
+        (["length=40"], [50], 1),
+        (["length=40"], [40, 50], 1),
+        (["short", "long"], [50], 1),
+        (["short"], [40, 50], 2),
+        (["dipole|length=50"], [50], 0),
+    ],
+)
+def test_a_signature_of_the_whole_model_picks_no_solve(planner, entry, keys, lengths, solves):
+    task = sweep_task(lengths, fixture_signature="v1")
+    plan = planner.call("plan", task=task, reuse_index=dict.fromkeys(keys, entry))
+    assert plan["PLANNED_SOLVE_COUNT"] == solves
+
+
+@pytest.mark.parametrize(
     ("change", "code"),
     [
         ({"signature": "v2"}, "SIGNATURE_MISMATCH"),
@@ -140,12 +210,12 @@ def test_an_indexed_file_that_changed_after_planning_is_refused(entry, tmp_path)
     path = tmp_path / entry["artifact"]
     hashes = {str(path): entry["sha256"]}
     file = FileInput(path=str(path), dataset=Dataset(), needs_cst=False, hashes=hashes)
-    check_reused(file)
+    require_unchanged(file)
     write_resonator(path, f0_ghz=2.5)
     with pytest.raises(InputError) as altered:
-        check_reused(file)
+        require_unchanged(file)
     path.unlink()
     with pytest.raises(InputError) as missing:
-        check_reused(file)
+        require_unchanged(file)
     codes = altered.value.code, missing.value.code
     assert codes == ("REUSED_ARTIFACT_HASH_CHANGED", "REUSED_ARTIFACT_MISSING")

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from cstai_daemon.core.errors import InputError
 from cstai_daemon.core.files import hash_file
 from cstai_daemon.results.neutral import SolveOutput
 from cstai_daemon.runs.store.records import Artifact, Result
-from cstai_daemon.tasks.plan import PointPlan, Terms
+from cstai_daemon.tasks.plan import FileInput, PointPlan, Terms
 
 
 def artifact_id(name: str, point: PointPlan, terms: Terms) -> str:
@@ -41,3 +42,11 @@ def first_damaged(folder: Path, hashes: dict[str, str]) -> str | None:
         if hash_file(path) != recorded:
             return f"{path} was altered"
     return None
+
+
+def require_unchanged(file: FileInput) -> None:
+    """A user's result is read in place, but its point and its provenance come from the plan."""
+    if damage := first_damaged(Path(), file.hashes):
+        gone = not all(Path(path).is_file() for path in file.hashes)
+        code = "REUSED_ARTIFACT_MISSING" if gone else "REUSED_ARTIFACT_HASH_CHANGED"
+        raise InputError(code, f"since the run was submitted, {damage}")

@@ -26,7 +26,6 @@ _CHECKPOINTS = (
     "COMPLETE",
 )
 _WORST_LAST = ("NOT_COMPUTED", "RESOLVED", "UNRESOLVED", "INVALID")
-_SOLVER_FAILURES = ("SOLVER_FAILED", "SOLVER_TIMEOUT", "START_NOT_ACKNOWLEDGED")
 _FAILURES_BEFORE_HOLD = 3
 _MAX_KEPT = 50
 
@@ -120,13 +119,23 @@ def fail_point(
     detail = {"point_id": point.plan.point_id, "error_code": error.code}
     change.event(run_id, record.stage or stage, name, error.message, **detail)
     stop(change, run_id, None if goes_on else "PARTIAL" if interrupted else "FAILED", record)
-    if goes_on and error.code in _SOLVER_FAILURES:
+
+
+def fail_solve(change: Change, point: Point, error: CstAiError) -> None:
+    """The solver gave no result, for this point or for those that were planned to share it."""
+    fail_point(change, point.run_id, point.idx, error, "SOLVE")
+    if (run := get_run(change.db, point.run_id)).terms.on_point_failure == "continue":
+        for idx in change.db.values("equal_points", run_id=run.id, idx=point.idx):
+            fail_point(change, run.id, idx, error, "SOLVE")
         _count_solver_failure(change, run, error)
 
 
-def fail_analysis(change: Change, points: list[Point], error: CstAiError) -> None:
-    for point in points:
-        mark_running(change, point.run_id)
+def fail_analysis(change: Change, point: Point, error: CstAiError) -> None:
+    mark_running(change, point.run_id)
+    if get_run(change.db, point.run_id).terms.task_kind == "COMPARE_ONLY":
+        # Its points are analysed as one, and only the message knows which is at fault.
+        stop(change, point.run_id, "FAILED", ErrorRecord.of(error, "ANALYZE"))
+    else:
         fail_point(change, point.run_id, point.idx, error, "EXTRACT", keep_solve=True)
 
 

@@ -111,31 +111,36 @@ class Conductor:
         try:
             outcomes = await self._pool.for_run(analysis.conclude, run, points, self._home)
             outcomes[point.idx] = await self._with_project(run, point, outcomes[point.idx])
-        except (CstAiError, OSError) as error:
+        except Exception as error:  # A point left ready would be tried for ever.
+            if not isinstance(error, CstAiError | OSError):
+                log.error("run.crashed", run_id=run.id, exc_info=error)
             ours = as_our_error(error)
             if ours.code == "CACHE_INVALID" and point.attempt_id is not None:
                 await store.insist(checkpoints.discard_solve, point, ours)
             else:
-                await store.insist(checkpoints.fail_analysis, points, ours)
+                await store.insist(checkpoints.fail_analysis, point, ours)
         else:
             await store.insist(checkpoints.finish_points, run.id, outcomes)
 
     async def _propose(self, run: Run) -> None:
         store, allow_unsafe = self._store, self._settings.allow_unsafe_models
+        warnings: tuple[str, ...] = ()
         try:
             proposal = await self._pool.for_run(analysis.propose, run, self._home, allow_unsafe)
             if proposal.stop_reason and proposal.best is not None:
-                await self._publish_best(run, get_point(store.db, run.id, proposal.best))
+                warnings = await self._publish_best(run, get_point(store.db, run.id, proposal.best))
         except (CstAiError, OSError) as error:
             record = ErrorRecord.of(as_our_error(error), "ANALYZE")
             await store.insist(checkpoints.stop, run.id, "FAILED", record)
         else:
-            await store.insist(optimization.advance, run, proposal)
+            await store.insist(optimization.advance, run, proposal, warnings)
 
-    async def _publish_best(self, run: Run, best: Point) -> None:
+    async def _publish_best(self, run: Run, best: Point) -> tuple[str, ...]:
         wanted = run.terms.optimization and run.terms.optimization.project_target
-        if wanted and best.outcome and best.outcome.project:
-            await self._publisher.project(Path(best.outcome.project), Path(wanted))
+        if not (wanted and best.outcome and best.outcome.project):
+            return ()
+        used = await self._publisher.project(Path(best.outcome.project), Path(wanted))
+        return _moved_aside(Path(wanted), used)
 
     async def _with_project(self, run: Run, point: Point, outcome: Outcome) -> Outcome:
         if outcome.project is None:

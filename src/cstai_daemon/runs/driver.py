@@ -10,12 +10,13 @@ import msgspec
 import structlog
 
 from cstai_daemon.core.errors import CstAiError, EngineError, as_our_error
+from cstai_daemon.core.files import hash_file
 from cstai_daemon.core.home import Home
 from cstai_daemon.engines.cst.host import CstEngine
 from cstai_daemon.engines.protocol import ABSENCE_CODES, Attempt, Built, Engine, Obstacle, Progress
 from cstai_daemon.model.source import ModelSource
 from cstai_daemon.runs import ledger
-from cstai_daemon.runs.artifacts import artifact_id, file_artifact, hash_result
+from cstai_daemon.runs.artifacts import artifact_id, file_artifact, hash_result, require_unchanged
 from cstai_daemon.runs.store.records import (
     AttemptState,
     LedgerEntry,
@@ -143,12 +144,15 @@ class Driver:
         self.stage = "EXTRACT"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
+            await anyio.to_thread.run_sync(require_unchanged, self.plan.file)
             output = await self._engine.read_project(
                 self._run.terms.attachment,
                 Path(self.plan.file.path),
                 self._folder,
                 self.plan.settings,
             )
+            # The engine may have waited for hours before it took its copy.
+            await anyio.to_thread.run_sync(require_unchanged, self.plan.file)
             result = await anyio.to_thread.run_sync(hash_result, self._folder, output)
         except Exception as error:
             await self._abandon(error)
@@ -252,7 +256,12 @@ class Driver:
         ended = get_attempt(self._store.db, self.entry.id)
         if ended.state == "abandoned" or not self.plan.keeps_project:
             await anyio.to_thread.run_sync(_prune, self._folder, ended)
-        await self._store.insist(ledger.note_released, self.entry)
+        result = ended.result
+        if result and ended.project:
+            with suppress(OSError):  # It was not kept.
+                sealed = await anyio.to_thread.run_sync(hash_file, self._folder / ended.project)
+                result = msgspec.structs.replace(result, project_hash=sealed)
+        await self._store.insist(ledger.note_released, self.entry, result)
 
     def _is_cancelled(self) -> bool:
         return get_run(self._store.db, self.entry.run_id).cancelled

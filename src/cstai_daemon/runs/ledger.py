@@ -84,8 +84,10 @@ def abandon(
     change: Change, attempt: LedgerEntry, error: CstAiError | None = None, stage: str = "BUILD"
 ) -> None:
     """No solve began, so nothing is charged. Without an error the point simply waits again."""
-    _end(change, attempt, "abandoned")
-    if error:
+    point = _end(change, attempt, "abandoned")
+    if error and stage == "SOLVE":
+        checkpoints.fail_solve(change, point, error)
+    elif error:
         checkpoints.fail_point(change, attempt.run_id, attempt.idx, error, stage)
     else:
         change.set_point(attempt.run_id, attempt.idx, state="pending", attempt_id=None)
@@ -111,11 +113,8 @@ def succeed(
     _event(change, attempt, point, "SOLVE_ENDED", "succeeded", outcome="succeeded", seconds=seconds)
     checkpoint = "SOLVE_COMPLETE_ANALYSIS_PENDING"
     checkpoints.complete_stages(change, attempt.run_id, point, "SOLVE", checkpoint=checkpoint)
-    if reusable:
-        sharers = change.db.values(
-            "share_solve", attempt_id=attempt.id, solve_key=attempt.solve_key
-        )
-        change.touched.update(sharers)
+    solve = {"attempt_id": attempt.id, "run_id": attempt.run_id, "solve_key": attempt.solve_key}
+    change.touched.update(change.db.values("share_solve", reusable=reusable, **solve))
 
 
 def fail(
@@ -130,7 +129,7 @@ def fail(
     point = _end(change, attempt, state, native_state=native_state)
     change.register(attempt.run_id, [log] if log else [])
     _event(change, attempt, point, "SOLVE_ENDED", state, outcome=state)
-    checkpoints.fail_point(change, attempt.run_id, attempt.idx, error, "SOLVE")
+    checkpoints.fail_solve(change, point, error)
 
 
 def interrupt(change: Change, attempt: LedgerEntry, state: AttemptState, why: str) -> None:
@@ -146,8 +145,8 @@ def interrupt(change: Change, attempt: LedgerEntry, state: AttemptState, why: st
         checkpoints.fail_point(change, run.id, point.idx, error, "SOLVE")
 
 
-def note_released(change: Change, attempt: LedgerEntry) -> None:
-    change.set_attempt(attempt.id, released=True)
+def note_released(change: Change, attempt: LedgerEntry, result: Result | None) -> None:
+    change.set_attempt(attempt.id, released=True, result=result)
     change.touched.update([attempt.run_id, *change.db.values("users_of_attempt", id=attempt.id)])
 
 

@@ -104,7 +104,7 @@ def reopen(change: Change, run_id: str, request_id: str | None) -> None:
     cleared = {"stopping": None, "cancelled": False, "held": None, "failure_streak": 0}
     change.set_run(run_id, errors=[], bundle=None, highlights={}, stop_reason=None, **cleared)
     for query in ("forget_report", "reopen_points", "take_cached_solves_for_run"):
-        db.rows(query, run_id=run_id)
+        db.rows(query, run_id=run_id, is_search=run.terms.optimization is not None)
     if db.value("has_point_in_state", run_id=run_id, state="active"):
         change.set_run(run_id, state="RUNNING")
     change.event(run_id, "RESUME", "RESUMED", f"resumed from {run.state}", request_id=request_id)

@@ -26,10 +26,11 @@ class Proposal(Struct, frozen=True, kw_only=True):
     stop_reason: Literal["goal_met", "budget_spent", "no_progress"] | None = None
 
 
-def advance(change: Change, run: Run, proposal: Proposal) -> None:
+def advance(change: Change, run: Run, proposal: Proposal, warnings: tuple[str, ...]) -> None:
     """Does nothing if the run has changed since the proposal was made."""
     if get_run(change.db, run.id).version != run.version:
         return
+    change.warn(run.id, warnings)
     if (point := proposal.point) is None:
         change.set_run(run.id, stop_reason=proposal.stop_reason)
         if shortfall := _SHORTFALLS.get(proposal.stop_reason or ""):

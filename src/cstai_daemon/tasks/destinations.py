@@ -23,7 +23,12 @@ def place_projects(points: list[PointPlan], keep: str, cwd: str | None) -> list[
     wanted = {p.index: _project_file(p.project_path, cwd) for p in kept if p.project_path}
     sharers = Counter(map(_identity, wanted.values()))
     taken = {identity for identity, count in sharers.items() if count == 1}
-    placed = [structs.replace(point, keeps_project=False) for point in points]
+    # A kept point may take its project from an earlier one that solves the same model.
+    needed = {point.model.solve_key for point in kept if point.model} - {None}
+    placed = [
+        structs.replace(point, keeps_project=bool(point.model and point.model.solve_key in needed))
+        for point in points
+    ]
     for point in kept:
         target = wanted.get(point.index)
         if target and sharers[_identity(target)] > 1:

@@ -12,6 +12,7 @@ from cstai_daemon.tasks.existing import Dataset
 from cstai_daemon.tasks.findings import Findings
 from cstai_daemon.tasks.paths import resolve
 from cstai_daemon.tasks.plan import FileInput, PointPlan
+from cstai_daemon.tasks.spec import merged
 from cstai_daemon.tasks.world import World
 
 # The task is sound and so is the file, but the file does not hold what the task asks for.
@@ -54,7 +55,7 @@ class ExistingPoints:
                 point,
                 work="read",
                 point_id=f"{point.point_id}_{number}" if several else point.point_id,
-                parameters=point.parameters | dataset.parameters,
+                parameters=merged(point.parameters, dataset.parameters),
                 file=FileInput(
                     path=str(path), dataset=dataset, needs_cst=inventory.needs_cst, hashes=hashes
                 ),

@@ -39,6 +39,8 @@ class Goal(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("a goal has either `column` or `requirement`")
         if self.column and (self.target is not None) == is_bounded:
             raise ValueError("a goal on a column has either `target`, or `min` and/or `max`")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`; for phases across 180, write 170 and 190")
         if self.requirement and is_bounded:
             raise ValueError("a requirement has its own bounds; `target` is the margin to keep")
 

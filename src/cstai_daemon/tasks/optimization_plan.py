@@ -1,16 +1,18 @@
 """The planner's part in an `OPTIMIZE` task: its first point, and whether the search can work."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from msgspec import structs
 
 from cstai_daemon.core.spelling import did_you_mean
+from cstai_daemon.tasks.analysis import Requirement
 from cstai_daemon.tasks.findings import Findings
 from cstai_daemon.tasks.optimization import MAX_VARIABLES, Optimization, Variable, aim_for
 from cstai_daemon.tasks.plan import PointPlan
 from cstai_daemon.tasks.solve import Bounds
-from cstai_daemon.tasks.spec import RunSpec
+from cstai_daemon.tasks.spec import RunSpec, merged
 from cstai_daemon.tasks.task import Task
+from cstai_daemon.tasks.world import World
 
 _NEEDED_STAGES = ("BUILD", "SOLVE", "EXTRACT", "ANALYZE")
 
@@ -24,7 +26,7 @@ def plan_search(
     start: PointPlan,
     run: RunSpec,
     rules: dict[str, Bounds],
-    columns: Collection[str],
+    world: World,
     findings: Findings,
 ) -> tuple[PointPlan, Optimization]:
     """The start, at the model's own values, and the search that follows it."""
@@ -47,14 +49,20 @@ def plan_search(
             findings.fault("PARAMETER_OUT_OF_RANGE", reason)
         else:
             variables[name], values[name] = variable, value
-    aims = tuple(aim_for(goal, start.analysis) for goal in run.goals)
+    analysis, columns = start.analysis, world.columns(start.analysis)
+    aims = tuple(aim_for(goal, analysis) for goal in run.goals)
     for aim in aims:
         if aim.column not in columns:
             reason = f"no result has the column '{aim.column}' that a goal names."
             findings.fault("TASK_SCHEMA_ERROR", reason + did_you_mean(aim.column, columns))
-    varied = {name.casefold() for name in variables}
-    fixed = {k: v for k, v in start.parameters.items() if k.casefold() not in varied}
-    first = structs.replace(start, parameters=fixed | values, project_target=None)
+    # A goal asks as much of the model as a requirement on its column does.
+    figures = (aim.column for aim in aims if aim.column not in analysis.own_columns)
+    asked = (*analysis.requirements, *(Requirement(column=each, min=0) for each in figures))
+    for reason in world.analysis_faults(
+        structs.replace(analysis, requirements=asked), start.model.summary
+    ):
+        findings.block("TASK_SCHEMA_ERROR", "EXTRACT", reason)
+    first = structs.replace(start, parameters=merged(start.parameters, values), project_target=None)
     return first, Optimization(variables=variables, aims=aims, project_target=start.project_target)
 
 

@@ -48,7 +48,7 @@ class _Planner:
         self.optimization: Optimization | None = None
         self.is_sweep = bool(self.run.points or self.run.grid)
         self.engine = self.run.engine or self.config.file.engine or "cst"
-        self.index = ReuseIndex(request.reuse_index, request.cwd)
+        self.index = ReuseIndex(request.reuse_index, request.cwd, self.subjects)
         self.existing = ExistingPoints(request.cwd, world, self.findings)
         self.models = Models(
             cwd=request.cwd,
@@ -81,9 +81,8 @@ class _Planner:
         inputs = self.models.paths | self.existing.paths
         check_destinations(points, inputs, self.config, self.home, self.world, self.findings)
         if self.task.task_kind == "OPTIMIZE":
-            columns = self.world.columns(points[0].analysis)
             points[0], self.optimization = plan_search(
-                points[0], self.run, self.rules, columns, self.findings
+                points[0], self.run, self.rules, self.world, self.findings
             )
             self.findings.raise_faults()
         return Plan(
@@ -106,7 +105,7 @@ class _Planner:
             parameters=spec.parameters,
             work="connect",
             analysis=subject.analysis,
-            settings=_settings(subject),
+            settings=self._settings(subject),
             require_fresh_solve=spec.require_fresh_solve,
             project_path=spec.project_path,
         )
@@ -126,6 +125,19 @@ class _Planner:
                 self.findings.warn("Nothing is built, so `spec.parameters` is only a label.")
             return self.existing.in_file(point, spec.existing_project or spec.project_path)
         return [point]
+
+    def _settings(self, subject: Subject) -> SolveSettings:
+        settings = SolveSettings()
+        if self.engine == "emerge":
+            settings = SolveSettings(accuracy=subject.spec.accuracy)
+        elif subject.spec.accuracy != settings.accuracy:
+            self.findings.warn("`accuracy` is ignored: CST meshes as the model's history says.")
+        # A pattern is exported with its solve, so asking for a finer grid does cost a new one.
+        if (farfield := subject.analysis.farfield) and (
+            min(farfield.theta[2], farfield.phi[2]) < settings.farfield_step_deg
+        ):
+            return structs.replace(settings, farfield_step_deg=_FINEST_FARFIELD_STEP_DEG)
+        return settings
 
     def _modelled(self, point: PointPlan, subject: Subject) -> list[PointPlan]:
         named = subject.point_id if self.is_sweep else None
@@ -199,13 +211,3 @@ def _numbered(points: list[PointPlan]) -> list[PointPlan]:
         )
         for index, point in enumerate(points)
     ]
-
-
-def _settings(subject: Subject) -> SolveSettings:
-    settings = SolveSettings(accuracy=subject.spec.accuracy)
-    # A pattern is exported with its solve, so asking for a finer grid does cost a new one.
-    if (farfield := subject.analysis.farfield) and (
-        min(farfield.theta[2], farfield.phi[2]) < settings.farfield_step_deg
-    ):
-        return structs.replace(settings, farfield_step_deg=_FINEST_FARFIELD_STEP_DEG)
-    return settings

@@ -74,13 +74,9 @@ def _subject(
     for name, value in (*paired.items(), *cell.items()):
         if swept.setdefault(name, value) != value:
             findings.fault("TASK_SCHEMA_ERROR", f"{where} gives '{name}' two different values")
-    # CST's names ignore case, so a point's `l` replaces the task's `L`.
-    replaced = {name.casefold() for name in swept}
-    inherited = {
-        k: v for k, v in shared.get("parameters", {}).items() if k.casefold() not in replaced
-    }
+    parameters = spec.merged(shared.get("parameters", {}), swept)
     blocks = shared.get("extra_blocks", {}) | own_spec.extra_blocks
-    merged = shared | own | {"parameters": inherited | swept, "extra_blocks": blocks}
+    merged = shared | own | {"parameters": parameters, "extra_blocks": blocks}
     if label.point_id is None:
         point_id = f"point_{index}"
     else:

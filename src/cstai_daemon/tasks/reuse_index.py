@@ -1,6 +1,7 @@
 """The caller's own index of solved projects, as CST_AI 2.0's documentation promised it."""
 
 import math
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,14 @@ from cstai_daemon.core.files import hash_file
 from cstai_daemon.tasks.paths import resolve
 from cstai_daemon.tasks.plan import Reuse
 from cstai_daemon.tasks.points import Subject
+from cstai_daemon.tasks.spec import Parameters
 
 Entry = dict[str, Any]
+Assignments = frozenset[tuple[str, float | str]]
 
 
 class ReuseIndex:
-    def __init__(self, entries: dict[str, Entry], cwd: str | None) -> None:
+    def __init__(self, entries: dict[str, Entry], cwd: str | None, subjects: list[Subject]) -> None:
         for key, entry in entries.items():
             texts = [entry.get("artifact"), entry.get("signature") or "", entry.get("sha256") or ""]
             if not all(isinstance(text, str) for text in texts):
@@ -26,9 +29,7 @@ class ReuseIndex:
         self._entries = entries
         self._cwd = cwd
         self._by_assignments = {_assignments_in(key): key for key in entries if "=" in key}
-        self._by_signature = {
-            e["signature"]: key for key, e in entries.items() if e.get("signature")
-        }
+        self._by_signature = _telling_signatures(entries, subjects)
         self._hash = cache(hash_file)
 
     def decide(self, subject: Subject) -> Reuse | None:
@@ -55,10 +56,11 @@ class ReuseIndex:
         if (key := subject.spec.solved_artifact_key) is not None:
             return key if key in self._entries else None
         for parameters in (subject.spec.parameters, subject.swept):
-            assignments = frozenset(_assignment(*each) for each in parameters.items())
-            if assignments in self._by_assignments:
-                return self._by_assignments[assignments]
-        return self._by_signature.get(subject.spec.reuse_signature)
+            if key := self._by_assignments.get(_assignments_of(parameters)):
+                return key
+        key = self._by_signature.get(subject.spec.reuse_signature)
+        named = {each for each in _assignments_in(key or "") if each[0].isidentifier()}
+        return key if named <= _assignments_of(subject.spec.parameters) else None
 
     def _denial(self, subject: Subject, entry: Entry, found: Reuse) -> tuple[str, str] | None:
         if subject.spec.require_fresh_solve:
@@ -76,9 +78,25 @@ class ReuseIndex:
         return None
 
 
-def _assignments_in(key: str) -> frozenset[tuple[str, float | str]]:
+def _telling_signatures(entries: dict[str, Entry], subjects: list[Subject]) -> dict[object, str]:
+    """Keys by signature. One that several entries or points share names a model, not a solve."""
+    keys: dict[object, list[str]] = defaultdict(list)
+    for key, entry in entries.items():
+        keys[entry.get("signature")].append(key)
+    askers: dict[object, set[Assignments]] = defaultdict(set)
+    for subject in subjects:
+        askers[subject.spec.reuse_signature].add(_assignments_of(subject.spec.parameters))
+    return {s: found[0] for s, found in keys.items() if s and len(found) == len(askers[s]) == 1}
+
+
+def _assignments_of(parameters: Parameters) -> Assignments:
+    return frozenset(_assignment(*each) for each in parameters.items())
+
+
+def _assignments_in(key: str) -> Assignments:
     """Reads a key such as "L=7.0" or "L=7,W=3"."""
-    return frozenset(_assignment(*part.partition("=")[::2]) for part in key.split(","))
+    parts = (part.partition("=") for part in key.split(","))
+    return frozenset(_assignment(name, value) for name, equals, value in parts if equals)
 
 
 def _assignment(name: str, value: float | str) -> tuple[str, float | str]:

@@ -1,6 +1,6 @@
 """The keys of a task's `spec`, typed. Those that ask questions of a result are in `analysis`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -83,6 +83,12 @@ POINT_KEYS = (*PointLabel.__struct_fields__, *SHARED_KEYS)
 INPUT_KEYS = (*ReuseSpec.__struct_fields__, "incident_mode", "farfield_readback_only")
 
 _CASELESS_KEYS = ("solver_backend", "extract_mode", "analyze_mode", "engine", "accuracy")
+
+
+def merged(under: Parameters, over: Mapping[str, Value]) -> Parameters:
+    """CST's names ignore case, so `l` replaces `L`."""
+    replaced = {name.casefold() for name in over}
+    return {**{k: v for k, v in under.items() if k.casefold() not in replaced}, **over}
 
 
 def clean(

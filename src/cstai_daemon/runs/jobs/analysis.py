@@ -4,12 +4,18 @@ from pathlib import Path
 
 from msgspec import structs
 
-from cstai_daemon.core.errors import InputError, MachineError
-from cstai_daemon.core.files import copy_atomic
+from cstai_daemon.core.errors import MachineError
+from cstai_daemon.core.files import copy_atomic, hash_file
 from cstai_daemon.core.home import Home
 from cstai_daemon.engines.readback import check_readback
 from cstai_daemon.results.records import PointAnalysis, Solved
-from cstai_daemon.runs.artifacts import artifact_id, file_artifact, first_damaged, hash_result
+from cstai_daemon.runs.artifacts import (
+    artifact_id,
+    file_artifact,
+    first_damaged,
+    hash_result,
+    require_unchanged,
+)
 from cstai_daemon.runs.optimization import Proposal
 from cstai_daemon.runs.store.database import Database
 from cstai_daemon.runs.store.records import (
@@ -21,7 +27,7 @@ from cstai_daemon.runs.store.records import (
     get_attempt,
     get_point,
 )
-from cstai_daemon.tasks.plan import FileInput, file_stem
+from cstai_daemon.tasks.plan import file_stem
 
 
 def warm_up() -> None:
@@ -52,13 +58,13 @@ def _gather(db: Database, run: Run, point: Point, home: Home) -> Outcome:
     folder = run.folder / "data" / file_stem(plan, run.terms.is_sweep)
     outcome = Outcome(folder=str(folder))
     if plan.file and plan.reuse.granted:
-        check_reused(plan.file)
         outcome = structs.replace(outcome, reused_from=plan.file.path)
     if point.attempt_id is not None:
         return _from_attempt(db, run, point, home, outcome)
     if plan.file:
         from cstai_daemon.results.existing import read_dataset
 
+        require_unchanged(plan.file)
         folder.mkdir(parents=True, exist_ok=True)
         output = read_dataset(Path(plan.file.path), plan.analysis, plan.file.dataset, folder)
         return structs.replace(outcome, result=hash_result(folder, output))
@@ -86,6 +92,13 @@ def _from_attempt(db: Database, run: Run, point: Point, home: Home, outcome: Out
     if project and not project.exists():
         project = None
         warnings += ("The reused solve kept no project; `require_fresh_solve` makes a new one.",)
+    elif (
+        project and attempt.result and attempt.result.project_hash not in (None, hash_file(project))
+    ):
+        warnings += (
+            f"{project} was changed after its solve; `require_fresh_solve` makes a new one.",
+        )
+        project = None
     return structs.replace(
         outcome,
         result=attempt.result,
@@ -94,13 +107,6 @@ def _from_attempt(db: Database, run: Run, point: Point, home: Home, outcome: Out
         reused_from=str(source) if point.reused else None,
         warnings=warnings,
     )
-
-
-def check_reused(file: FileInput) -> None:
-    if damage := first_damaged(Path(), file.hashes):
-        gone = not all(Path(path).is_file() for path in file.hashes)
-        code = "REUSED_ARTIFACT_MISSING" if gone else "REUSED_ARTIFACT_HASH_CHANGED"
-        raise InputError(code, f"since the run was submitted, {damage}")
 
 
 def _copy(result: Result, source: Path, target: Path, code: str) -> None:

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import structs
 
-from cstai_daemon.core.errors import CstAiError
+from cstai_daemon.core.errors import CstAiError, InputError
 from cstai_daemon.core.files import write_atomic
 from cstai_daemon.core.home import Home
 from cstai_daemon.model.loading import as_fixture
@@ -28,6 +28,8 @@ from cstai_daemon.tasks.plan import PointPlan, Reuse
 
 # Cached and invalid points cost no budget, so the budget alone does not bound a search.
 _FREE_POINTS = 100
+# If none of this many points can be built and analysed, their values are hardly to blame.
+_FAILURES_FROM_THE_START = 10
 _DIGITS = 7
 
 
@@ -40,15 +42,18 @@ def propose(run: Run, home: Home, allow_unsafe: bool) -> Proposal:
         best = _best(trials, search.aims)
         if best is not None and _meets(trials[best], search.aims):
             return Proposal(stop_reason="goal_met", best=best)
+        done = [point for point in points if point.state == "done"]
+        if done and best is None:
+            _require_columns(done[0], search)
         position = next_position(trials, search.aims, _scaling_guess(trials[0], search))
-        if position is None:
+        limit = run.terms.authorized_solves + _FREE_POINTS if done else _FAILURES_FROM_THE_START
+        if position is None or len(points) >= limit:
             return Proposal(stop_reason="no_progress", best=best)
         world = StoredWorld(db, home)
         point, error = _point_at(position, points[0].plan, run, db, world, allow_unsafe)
         key = point.model and not point.require_fresh_solve and point.model.solve_key
         is_free = error is not None or (key and world.look_up(run.terms.engine, key).granted)
-        too_many = len(points) >= run.terms.authorized_solves + _FREE_POINTS
-        if too_many or (solves_left(db, run) <= 0 and not is_free):
+        if solves_left(db, run) <= 0 and not is_free:
             return Proposal(stop_reason="budget_spent", best=best)
     return Proposal(point=point, error=error, best=best)
 
@@ -90,6 +95,17 @@ def write_outputs(db: Database, run: Run) -> tuple[dict[str, Any], list[OutputFi
 def _points(db: Database, run: Run) -> list[Point]:
     count = 0 if run.state == "BLOCKED" else run.terms.point_count
     return [get_point(db, run.id, idx) for idx in range(count)]
+
+
+def _require_columns(point: Point, search: Optimization) -> None:
+    """A figure that is absent, rather than null, does not apply to the model at any values."""
+    aimed = [aim.column for aim in search.aims]
+    named = point.plan.analysis.named_requirements
+    aimed += [each.column for name, each in named if each.column and f"{name}_margin" in aimed]
+    for column in (each for each in aimed if each not in (point.result_row or {})):
+        message = f"a goal needs the column '{column}', which this model's results do not have"
+        hint = "Aim at a column of the row in `results`. A new run reuses this solve."
+        raise InputError("RESULT_NOT_FOUND", message, hint=hint)
 
 
 def _trial(point: Point, search: Optimization) -> Trial:

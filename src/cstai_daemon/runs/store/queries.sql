@@ -107,7 +107,11 @@ UPDATE points SET result_row = NULL, state = CASE
     ELSE 'ready' END
 WHERE run_id = :run_id AND state IN ('failed', 'interrupted')
   -- An optimisation may have proposed values from which no model can be built.
-  AND NOT (json_extract(plan, '$.work') = 'solve' AND json_extract(plan, '$.model') IS NULL);
+  AND NOT (json_extract(plan, '$.work') = 'solve' AND json_extract(plan, '$.model') IS NULL)
+  -- If the solver has worked since, the fault lay in the values, and the search has gone round them.
+  AND NOT (:is_search AND attempt_id IS NULL AND idx < (
+      SELECT coalesce(max(idx), 0) FROM attempts WHERE run_id = :run_id AND state = 'succeeded'
+  ));
 
 -- name: take_cached_solves_for_run
 UPDATE points SET state = 'ready', attempt_id = hit.id,
@@ -117,9 +121,14 @@ WHERE points.run_id = :run_id AND points.state = 'pending'
   AND hit.id = (SELECT max(id) FROM solve_cache WHERE solve_key = points.solve_key);
 
 -- name: share_solve
+-- Its own run has planned one solve for all its equal points, so they take even an invalid one.
 UPDATE points INDEXED BY pending_points SET state = 'ready', attempt_id = :attempt_id, reused = TRUE
-WHERE state = 'pending' AND solve_key = :solve_key
+WHERE state = 'pending' AND solve_key = :solve_key AND (:reusable OR run_id = :run_id)
 RETURNING run_id;
+
+-- name: equal_points
+SELECT idx FROM points INDEXED BY pending_points WHERE state = 'pending' AND run_id = :run_id
+AND solve_key = (SELECT solve_key FROM points WHERE run_id = :run_id AND idx = :idx) ORDER BY idx;
 
 -- name: result_rows
 SELECT result_row FROM points INDEXED BY points_with_rows

@@ -90,6 +90,8 @@ class Result(Struct, frozen=True):
 
     output: SolveOutput
     hashes: dict[str, str]
+    project_hash: str | None = None
+    """Taken once the engine has closed the project. A row names it, so a person may change it."""
 
 
 class Artifact(Struct, frozen=True, kw_only=True):
