@@ -37,6 +37,14 @@ true_time, time.time = time.time, lambda: true_time() + shift_s()
 true_datetime, datetime.datetime = datetime.datetime, shifted
 """
 DAY_S = 86_400
+# What a worker does once a newer release has given a record another field.
+UPGRADED_WORKERS = """
+import copyreg, sys
+if "cstai_daemon.runs.pool_worker" in sys.orig_argv:
+    from cstai_daemon.runs.store.records import Outcome
+    fields = len(Outcome.__struct_fields__)
+    copyreg.pickle(Outcome, lambda _: (Outcome, (None,) * (fields + 1)))
+"""
 
 
 class Disk:
@@ -263,6 +271,18 @@ def test_an_analysis_that_always_dies_fails_its_run_and_keeps_the_solve(
     assert (run["execution_status"], "`conclude` was killed" in run["message"]) == ("FAILED", True)
     poison.unlink()
     assert_solved_once(daemon.call("resume", run_id=run["run_id"]), cst, [40])
+
+
+def test_an_upgrade_under_a_running_daemon_fails_the_run_and_keeps_the_solve(
+    start_daemon, cst, tmp_path
+):
+    (upgrade := tmp_path / "sitecustomize.py").write_text(UPGRADED_WORKERS)
+    daemon = start_daemon(importing_from(tmp_path, cst.env))
+    run = daemon.call("run", task=solve_task(40))
+    assert (run["execution_status"], "cstai daemon stop" in run["hint"]) == ("FAILED", True)
+    upgrade.unlink()
+    daemon.kill()
+    assert_solved_once(daemon.start().call("resume", run_id=run["run_id"]), cst, [40])
 
 
 def test_a_resume_that_is_sent_again_does_not_spend_another_solve(wired, cst):

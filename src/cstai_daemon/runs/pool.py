@@ -106,7 +106,13 @@ class _Worker:
         (size,) = LENGTH.unpack(await self._answers.receive_exactly(LENGTH.size))
         answer = await self._answers.receive_exactly(size)
         self.last_used = anyio.current_time()
-        return pickle.loads(answer)
+        try:
+            return pickle.loads(answer)
+        except Exception as error:
+            # The worker imports the code on disk, which an upgrade may have changed under us.
+            message = f"a worker's answer cannot be read: {error}"
+            hint = "After an upgrade, run `cstai daemon stop`; `resume` then continues a run."
+            raise MachineError("UNEXPECTED", message, hint=hint) from error
 
     async def end(self) -> None:
         with anyio.CancelScope(shield=True), suppress(OSError, anyio.BrokenResourceError):
