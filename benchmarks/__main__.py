@@ -7,6 +7,11 @@ import sys
 import benchmarks
 
 
+def figure(value: float) -> str:
+    """Three significant digits, with no exponent."""
+    return f"{float(f'{value:.3g}'):,g}"
+
+
 def main(wanted: list[str]) -> int:
     names = [m.name for m in pkgutil.iter_modules(benchmarks.__path__) if m.name != "__main__"]
     if unknown := set(wanted) - set(names):
@@ -18,8 +23,8 @@ def main(wanted: list[str]) -> int:
         for line in getattr(module, "measure", list)():
             target = "" if line.max_ratio is None else f"≤ {line.max_ratio:.3g}"
             print(
-                f"| {line.what} | {line.ours:.3g} {line.unit} "
-                f"| {line.baseline_name}: {line.baseline:.3g} {line.unit} "
+                f"| {line.what} | {figure(line.ours)} {line.unit} "
+                f"| {line.baseline_name}: {figure(line.baseline)} {line.unit} "
                 f"| {line.ratio:.3g} | {target}{'' if line.met else ' MISSED'} |",
                 flush=True,
             )
