@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections import Counter
 
 from cstai_daemon.core.errors import InputError
 
@@ -17,8 +18,9 @@ MAX_JSON_BYTES = 16 * 1024 * 1024
 MAX_JSON_DEPTH = 64
 
 _BACKSLASH_HINT = r'In JSON a Windows path needs "C:\\work\\a.cst" or "C:/work/a.cst".'
-_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
-_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_QUOTED = re.compile(rb'"[^"]*"?')
+_ALL_BUT_BRACKETS_AND_QUOTES = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 def read_json(path: Path, code: str) -> Any:
@@ -44,19 +46,20 @@ def parse_json(content: bytes, origin: str, code: str) -> Any:
 
     def no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         # JSON would keep only the last, and so drop a history block without a word.
-        members: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in members:
-                raise InputError(code, f"{origin}: the key {key!r} appears twice in one object")
-            members[key] = value
+        members = dict(pairs)
+        if len(members) < len(pairs):
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise InputError(code, f"{origin}: the key {key!r} appears twice in one object")
         return members
 
     check_depth(content, origin)
     try:
+        text = content.decode(json.detect_encoding(content))
         value = json.loads(
-            content, parse_constant=finite, parse_float=finite, object_pairs_hook=no_repeats
+            text, parse_constant=finite, parse_float=finite, object_pairs_hook=no_repeats
         )
-        json.dumps(value, ensure_ascii=False).encode()  # Half a surrogate pair cannot be stored.
+        if _ESCAPED_SURROGATE.search(text):
+            json.dumps(value, ensure_ascii=False).encode()  # Half a pair cannot be stored.
     except json.JSONDecodeError as error:
         raise InputError(
             code,
@@ -73,8 +76,11 @@ def check_depth(content: bytes, origin: str) -> None:
     """Refuse deep nesting before any recursive parser sees it."""
     if content.count(b"[") + content.count(b"{") <= MAX_JSON_DEPTH:
         return
+    unescaped = content.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # Most strings hold no bracket, and go much faster as pairs of quotes than by the pattern.
+    outline = unescaped.translate(None, _ALL_BUT_BRACKETS_AND_QUOTES).replace(b'""', b"")
     depth = 0
-    for bracket in _STRING.sub(b"", content).translate(None, _ALL_BUT_BRACKETS):
+    for bracket in _QUOTED.sub(b"", outline):
         depth += 1 if bracket in b"[{" else -1
         if depth > MAX_JSON_DEPTH:
             message = f"{origin} nests deeper than the JSON depth limit of {MAX_JSON_DEPTH}"
