@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Hashable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from pathlib import Path
 
 from cstai_daemon.catalog.index import Index
+from cstai_daemon.catalog.lexicon import english
 from cstai_daemon.catalog.loading import BUNDLED, load_catalog
 from cstai_daemon.core.errors import InputError
 
@@ -33,12 +35,19 @@ def external_index(catalog_path: str, generation: str | None) -> Index:
 
 @cache
 def _bundled() -> Index:
-    return Index(load_catalog(BUNDLED))
+    return _build(BUNDLED)
 
 
 @lru_cache(maxsize=GENERATIONS_KEPT)
 def _external(path: Path, generation: Hashable) -> Index:
-    return Index(load_catalog(path))
+    return _build(path)
+
+
+def _build(path: Path) -> Index:
+    # Nearly every query needs the lexicon, and unpacking it does not hold the interpreter's lock.
+    with ThreadPoolExecutor(1) as background:
+        background.submit(english)
+        return Index(load_catalog(path))
 
 
 def _version(path: Path) -> Hashable:
