@@ -3,7 +3,7 @@
 Each side gets a fresh process, the bundled snapshot as an external catalog, and the 100
 model-labelled queries of tests/catalog. Load is the time from imported code to the first answer:
 reading, validating and indexing the catalog and, for us, reading the English lexicon. The queries
-run once to warm up and once timed, by a direct call. Each time is the best of five processes.
+run once to warm up and once timed, by a direct call. Each time is the best of 15 processes.
 Half of these queries served to tune our ranking, which favours us in the count of misses.
 
 For scaling, the snapshot's records are repeated under new names to make 1,000 and 10,000, so that
@@ -31,7 +31,7 @@ HOST_PACKAGES = [
     "@deepseek-ai/schemastery@3.18.4",
     *(f"@deepseek-ai/dsh-{p}@0.1.0-rc.8" for p in ("llm", "scope", "session", "timeout", "tools")),
 ]
-ROUNDS = 5
+ROUNDS = 15  # With fewer, a shared machine may give only one side a quiet spell.
 
 
 def measure() -> list[Comparison]:
