@@ -12,6 +12,10 @@ def render_markdown(bundle: dict[str, Any]) -> str:
     task = bundle["task_summary"]
     facts = {"run_id": bundle["run_id"], "label": task["label"], "kind": task["task_kind"]}
     facts |= {name: bundle[name] for name in _STATUSES} | {"solves": bundle["solve_usage"]}
+    search = bundle.get("optimization") or {}
+    if best := search.get("best"):
+        facts |= {"goal_met": search["goal_met"], "stop_reason": search["stop_reason"]}
+        facts |= {"best point": best["point_id"], "best values": best["parameters"]}
     rows = bundle["results"]
     columns = list(dict.fromkeys(key for row in rows for key in row))
     files = [each for each in bundle["artifacts"] if each["path"]]

@@ -58,3 +58,5 @@ class RunReport(Struct, frozen=True, kw_only=True):
     """What the run has drawn already, such as an optimisation's progress."""
     sources: tuple[str, ...] = ()
     """The files that the results were read from."""
+    optimization: dict[str, Any] | None = None
+    """As in the envelope."""

@@ -26,7 +26,7 @@ def write_report(
         points = views.done_points(db, run, ALL)
         highlights, files = _search_outputs(db, run)
         if with_plots and "REPORT" in run.terms.stages:
-            files += _draw(db, run, points, files)
+            files += _draw(db, run, points, files, highlights.get("optimization"))
         highlights |= _highlights(points, files)
         made = [_output(file.artifact_id, file.artifact_type, Path(file.path)) for file in files]
         if points:
@@ -77,7 +77,11 @@ def _pretty(document: object) -> bytes:
 
 
 def _draw(
-    db: Database, run: Run, points: list[Point], drawn: list[OutputFile]
+    db: Database,
+    run: Run,
+    points: list[Point],
+    drawn: list[OutputFile],
+    optimization: dict[str, Any] | None,
 ) -> tuple[OutputFile, ...]:
     shown = [(point, point.outcome) for point in points if point.outcome and point.outcome.result]
     if not shown:
@@ -105,6 +109,7 @@ def _draw(
         spec=first.analysis,
         files=tuple(drawn),
         sources=tuple(dict.fromkeys(point.plan.file.path for point in points if point.plan.file)),
+        optimization=optimization,
     )
     return write_run_outputs(report, run.folder)
 
