@@ -86,6 +86,7 @@ def test_a_search_shows_its_best_point_and_its_goals(cstai):
     write_json("task.json", task | {"task_kind": "OPTIMIZE"})
     ran = cstai("run", "task.json", "--max-solves", "8")
     assert (ran.status, ran.field("goal met"), ran.table("column")[0]["met"]) == (0, "yes", "yes")
+    assert "a search of up to 8 solves on cst" in ran.err
     length = float(ran.field("best values").removeprefix("length="))
     assert dipole_ghz(length) == pytest.approx(1.6, abs=0.006)
 

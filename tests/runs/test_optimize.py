@@ -40,6 +40,7 @@ def test_it_stops_at_the_goal_and_returns_the_tuned_model(on_cst, tmp_path):
     assert run["solve_usage"]["performed"] <= 3
     assert Path(found["progress_plot"]).read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "best.cst").read_bytes() == Path(found["best"]["project"]).read_bytes()
+    assert "All goals are met" in Path(run["report"]).read_text(encoding="utf-8")
     tuned = json.loads((tmp_path / "out" / "tuned_model.json").read_text())
     plan = on_cst.call("plan", task=solve_task(fixture_definition=tuned))
     assert plan["model"]["parameters"]["length"] == length
@@ -52,6 +53,27 @@ def test_it_stops_at_its_budget_and_a_larger_one_repeats_no_solve(on_cst, cst):
     longer = on_cst.call("run", task=tune_task(15, **MARGIN))
     assert (longer["optimization"]["goal_met"], longer["solve_usage"]["reused"]) == (True, 2)
     assert len(set(solved_lengths(cst))) == len(solved_lengths(cst))
+
+
+def test_the_reports_name_the_best_point_and_a_missed_goal(on_cst, tmp_path):
+    run = on_cst.call("run", task=tune_task(1))
+    page = " ".join(Path(run["report"]).read_text(encoding="utf-8").split())
+    assert "Not all goals are met</b> at the best point, point_0: length = 50." in page
+    assert "<td>f0_ghz</td><td>2.445</td><td>2.455</td>" in page
+    markdown = (tmp_path / "out" / "result_bundle.md").read_text(encoding="utf-8")
+    assert "| goal_met | False |" in markdown
+    assert "| best values | length = 50 |" in markdown
+
+
+def test_its_progress_is_a_share_of_the_budget_until_it_stops(on_cst, cst):
+    cst.on_call(call="start_solver", nth=2, options={"solve_seconds": 600})
+    run_id = submit(on_cst, tune_task(10))
+    wait_until(lambda: cst.call_count("start_solver") == 2)
+    wait_for_solve(cst)
+    assert on_cst.call("status", run_id=run_id)["progress"]["fraction"] == pytest.approx(0.1)
+    cst.configure(solve_seconds=0.02)
+    cst.finish_solves()
+    assert finish(on_cst, run_id)["progress"]["fraction"] == 1
 
 
 def test_a_killed_daemon_takes_the_same_steps_and_repeats_none(start_daemon, start_cst):

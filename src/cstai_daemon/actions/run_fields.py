@@ -123,11 +123,14 @@ def _progress(runtime: Runtime, run: Run) -> dict[str, Any]:
     drivers = runtime.lanes[run.terms.engine].drivers_of(run.id)
     done, total = counts.get("done", 0), run.terms.point_count
     under_way = sum(driver.progress.fraction or 0.0 for driver in drivers if driver.is_solving)
+    # A search adds its points one at a time, and may go on until its budget is spent.
+    is_searching = run.terms.optimization and not run.stop_reason
+    budget = run.terms.authorized_solves if is_searching else 0
     return {
         "points_done": done,
         "points_failed": counts.get("failed", 0) + counts.get("interrupted", 0),
         "points_total": total,
-        "fraction": min(1.0, (done + counts.get("ready", 0) + under_way) / max(total, 1)),
+        "fraction": min(1.0, (done + counts.get("ready", 0) + under_way) / max(total, budget, 1)),
         "active": [
             {
                 "point_id": driver.plan.point_id,

@@ -49,5 +49,7 @@ def run(
 def _announcement(queued: Envelope) -> str:
     points, solves = queued["progress"]["points_total"], queued["solve_usage"]["planned"]
     size = f"{counted(points, 'point')}, {counted(solves, 'solve')}"
+    if queued["task_identity"]["task_kind"] == "OPTIMIZE":
+        size = f"a search of up to {counted(solves, 'solve')}"
     engine = f" on {queued['engine']}" if solves else ""
     return f"Queued {queued['run_id']}: {size}{engine}."
