@@ -16,6 +16,7 @@ from cstai_daemon.server.listener import Listener
 _POLL_S = 0.02
 _QUIET_ENOUGH_TO_EVICT_S = 1.0
 _FAREWELL_S = 0.25
+_LOOP_TURNS_OF_A_QUICK_ANSWER = 2
 
 log = structlog.get_logger()
 
@@ -136,6 +137,9 @@ class Connection:
                 self.in_flight += 1
                 self._in_flight_bytes += len(line)
                 requests.start_soon(self._answer, line)
+                # Waiting on the socket again is slow to set up, so a quick answer goes first.
+                for _ in range(_LOOP_TURNS_OF_A_QUICK_ANSWER):
+                    await anyio.lowlevel.checkpoint()
             await self._wait_while_it_listens()
 
     async def _next_line(self) -> bytes | None:
