@@ -1,9 +1,9 @@
 """What a cluster gains: one sweep on two Dask workers, beside the same sweep in one local slot.
 
 The sweep is four lengths of a WR-90 guide near 200 mm, without plots. Every solve has one thread.
-Scheduler, workers and daemon share this machine, so two free cores give a ratio of 0.5 at best;
-the speed-up is its inverse. The time is from `run` to its answer, after a small solve that warms
-up the daemon's pool and its Dask client.
+Scheduler, workers and daemon share this machine, so two free cores give a ratio of about 0.5; the
+speed-up is its inverse. The time is from `run` to its answer, after a small solve that warms up the
+daemon's pool and its Dask client: the best of three, taken in turns.
 """
 
 import tempfile
@@ -19,10 +19,13 @@ _LENGTHS_MM = (200, 201, 202, 203)
 
 
 def measure() -> list[Comparison]:
-    with tempfile.TemporaryDirectory() as folder:
-        local_s = _sweep_s(Path(folder, "local"), {"emerge_slots": 1, "emerge_threads": 1})
-        with Cluster(folder, gated=False) as cluster:
-            remote_s = _sweep_s(Path(folder, "remote"), cluster.settings)
+    with tempfile.TemporaryDirectory() as folder, Cluster(folder, gated=False) as cluster:
+        sides = {"local": {"emerge_slots": 1, "emerge_threads": 1}, "remote": cluster.settings}
+        rounds = [
+            [_sweep_s(Path(folder, f"{side}{turn}"), settings) for side, settings in sides.items()]
+            for turn in range(3)
+        ]
+    local_s, remote_s = map(min, *rounds)
     return [Comparison("sweep on two Dask workers", remote_s, local_s, "one local slot", "s", None)]
 
 
